@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.20)
+project(Tutti VERSION 0.1.0 LANGUAGES C)
+
+set(TUTTI_VARIANT release CACHE STRING "release, debug or sanitize")
+option(TUTTI_WERROR "Treat warnings as errors" OFF)
+
+# The folder above the build tree is a usable prefix.
+get_filename_component(PREFIX ${CMAKE_BINARY_DIR} DIRECTORY)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_TARGET_MESSAGES OFF)
+add_compile_definitions(_GNU_SOURCE TUTTI_VERSION="${PROJECT_VERSION}")
+add_compile_options(-g -Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2
+                    $<$<BOOL:${TUTTI_WERROR}>:-Werror>)
+if(TUTTI_VARIANT STREQUAL release)
+  add_compile_options(-O2)
+elseif(TUTTI_VARIANT STREQUAL sanitize)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options(-Og)
+endif()
+
+# mpi.h and the entry points are generated when CMake runs, which it does whenever spec/ changes.
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+file(GLOB SPEC CONFIGURE_DEPENDS spec/*.tsv spec/*.in spec/interface/*.txt spec/generator/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${SPEC})
+execute_process(COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_SOURCE_DIR}/spec/generator/generate.py
+                        ${PREFIX}/include/mpi.h ${CMAKE_BINARY_DIR}/entries
+                COMMAND_ERROR_IS_FATAL ANY)
+file(GLOB ENTRIES ${CMAKE_BINARY_DIR}/entries/*.c)
+set_source_files_properties(${ENTRIES} PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
+
+# Everything but the entry points. The library takes all of it; commands and unit tests take what
+# they use.
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
+add_library(tutti_core STATIC ${SOURCES})
+target_include_directories(tutti_core PUBLIC src ${PREFIX}/include)
+
+add_library(mpi_abi SHARED ${ENTRIES})
+target_include_directories(mpi_abi PRIVATE src PUBLIC ${PREFIX}/include)
+target_link_libraries(mpi_abi PRIVATE -Wl,--whole-archive tutti_core -Wl,--no-whole-archive)
+target_link_options(mpi_abi PRIVATE -Wl,--no-undefined -Wl,--as-needed)
+set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PREFIX}/lib)
+
+set_target_properties(tutti_core mpi_abi PROPERTIES
+  C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+if(TUTTI_VARIANT STREQUAL release)
+  set_target_properties(tutti_core mpi_abi PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
+add_subdirectory(tools)
+enable_testing()
+add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -1,0 +1,104 @@
+"""Writes the entry points: each checks and converts its arguments, then calls the library."""
+
+import re
+
+from header import declare, signature
+from tables import Parameter, Procedure
+
+
+def raw_name(parameter: Parameter) -> str:
+    """A converted parameter leaves its plain name to the local variable."""
+    return f"{parameter.name}_raw" if "local" in parameter.kind else parameter.name
+
+
+def expand(parameter: Parameter, key: str, procedure: Procedure) -> str:
+    text = parameter.kind.get(key, "").replace("$name", parameter.name)
+    return text.replace("$raw", raw_name(parameter)).replace("$large", is_large(procedure))
+
+
+def is_large(procedure: Procedure) -> str:
+    return str(procedure.large).lower()
+
+
+def checking_order(procedure: Procedure) -> list[Parameter]:
+    """The error handler's owner first, and each parameter after those that its check mentions."""
+    ordered: list[Parameter] = []
+    seen: set[str] = set()
+
+    def visit(parameter: Parameter) -> None:
+        if parameter.name in seen:
+            return
+        seen.add(parameter.name)
+        text = f"{parameter.condition} {expand(parameter, 'check', procedure)}"
+        mentioned = re.findall(r'(?<![\w."])(?<!->)\w+', text)
+        for other in procedure.parameters:
+            if other.name in mentioned:
+                visit(other)
+        ordered.append(parameter)
+
+    for parameter in sorted(procedure.parameters, key=lambda p: "owner" not in p.kind):
+        visit(parameter)
+    return ordered
+
+
+def steps(procedure: Procedure, parameters: list[Parameter], key: str, form: str) -> list[str]:
+    """One statement for each parameter whose kind has the field `key`."""
+    return [
+        f"if (!error{f' && ({p.condition})' if p.condition else ''}) "
+        + form.format(expand(p, key, procedure))
+        for p in parameters
+        if key in p.kind
+    ]
+
+
+def owner(procedure: Procedure) -> Parameter | None:
+    return next((p for p in procedure.parameters if "owner" in p.kind), None)
+
+
+def finish(procedure: Procedure, comm: str) -> str:
+    if "silent" in procedure.fields:
+        return "return error;"
+    return f'return unlikely(error) ? error_raise("{procedure.name}", {comm}, error) : MPI_SUCCESS;'
+
+
+def unsupported_body(procedure: Procedure) -> list[str]:
+    holder = owner(procedure)
+    comm = expand(holder, "owner", procedure) if holder else "NULL"
+    return ["int error = call_unsupported();", finish(procedure, comm)]
+
+
+def body(procedure: Procedure) -> list[str]:
+    fields = {k: v.replace("$large", is_large(procedure)) for k, v in procedure.fields.items()}
+    if "value" in fields:
+        return [f"return {fields['value']};"]
+    if not procedure.is_built:
+        return unsupported_body(procedure)
+    parameters = procedure.parameters
+    locals_ = [p for p in parameters if "local" in p.kind]
+    holder = owner(procedure)
+    return [
+        *(f"{declare(p.kind['local'], p.name)} = {{0}};" for p in locals_),
+        f"int error = {'MPI_SUCCESS' if 'anytime' in fields else 'call_check_running()'};",
+        *steps(procedure, checking_order(procedure), "check", "error = {};"),
+        *([f"if (!error) error = {fields['call']};"] if "call" in fields else []),
+        *([f"if (!error) {{ {fields['do']}; }}"] if "do" in fields else []),
+        *steps(procedure, parameters, "publish", "error = {};"),
+        *steps(procedure, parameters, "store", "{};"),
+        *(expand(p, "cleanup", procedure) + ";" for p in parameters if "cleanup" in p.kind),
+        finish(procedure, holder.name if holder else "NULL"),
+    ]
+
+
+def write_entry(procedure: Procedure) -> str:
+    name = procedure.name
+    statements = "".join(f"    {line}\n" for line in body(procedure))
+    return (
+        f"EXPORTED {signature(procedure, f'P{name}', raw_name)} {{\n{statements}}}\n"
+        f'EXPORTED __typeof__({name}) {name} __attribute__((weak, alias("P{name}")));\n'
+    )
+
+
+def write_chapter(name: str, procedures: list[Procedure], includes: list[str]) -> str:
+    lines = [f"/* Generated from spec/interface/{name}.txt. */"]
+    lines += [f'#include "{header}"' for header in ["api/arguments.h", *includes]]
+    return "\n".join([*lines, "", *map(write_entry, procedures)])

@@ -1,0 +1,37 @@
+"""Generates mpi.h and the entry points from the tables in spec/."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from entries import write_chapter
+from header import write_header
+from tables import TableError, read_interface
+
+SPEC = Path(__file__).resolve().parent.parent
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """An untouched file spares the compiler."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("header", type=Path, help="where mpi.h goes")
+    parser.add_argument("sources", type=Path, help="the folder for the entry points")
+    arguments = parser.parse_args()
+    try:
+        interface = read_interface(SPEC)
+    except TableError as error:
+        sys.exit(str(error))
+    write_if_changed(arguments.header, write_header(interface, (SPEC / "mpi.h.in").read_text()))
+    for name, procedures in interface.chapters.items():
+        source = write_chapter(name, procedures, interface.includes[name])
+        write_if_changed(arguments.sources / f"{name}.c", source)
+
+
+if __name__ == "__main__":
+    main()

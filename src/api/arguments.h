@@ -1,0 +1,79 @@
+/* The checks behind the parameter kinds of spec/interface/kinds.txt. Each is a test that inlines
+ * into the entry point, and a message that does not. */
+#pragma once
+
+#include "api/lifecycle.h"
+#include "core/errhandler.h"
+#include "core/request.h"
+#include "data/buffer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+#define check_that(condition, ...)                                                                 \
+    (likely(condition) ? MPI_SUCCESS : error_new(MPI_ERR_ARG, __VA_ARGS__))
+
+static inline int call_unsupported(void) {
+    return error_new(MPI_ERR_UNSUPPORTED_OPERATION, "Tutti does not support this call yet");
+}
+
+static inline int call_check_running(void) {
+    if (likely(lifecycle_phase == PHASE_RUNNING)) return MPI_SUCCESS;
+    return error_new(MPI_ERR_OTHER, "called %s",
+                     lifecycle_phase == PHASE_BEFORE ? "before MPI_Init" : "after MPI_Finalize");
+}
+
+static inline int check_pointer(const char *name, const void *pointer) {
+    return check_that(pointer, "%s is NULL", name);
+}
+
+static inline int check_array(const char *name, const void *array, int64_t length) {
+    return check_that(array || length <= 0, "%s is NULL, but needs %" PRId64 " elements", name,
+                      length);
+}
+
+static inline int check_not_negative(const char *name, int64_t value, int class) {
+    if (likely(value >= 0)) return MPI_SUCCESS;
+    return error_new(class, "%s is %" PRId64 ", but must not be negative", name, value);
+}
+
+static inline int check_tag(const char *name, int tag) {
+    return check_not_negative(name, tag, MPI_ERR_TAG);
+}
+
+static inline int check_handle(const char *name, const void *handle, enum handle_kind kind,
+                               const void *object) {
+    if (likely(object)) return MPI_SUCCESS;
+    return error_known_nonzero(handle_refuse(name, (handle_t)handle, kind));
+}
+
+static inline int check_committed(const char *name, MPI_Datatype handle,
+                                  const struct datatype *type) {
+    if (unlikely(!type)) return check_handle(name, handle, HANDLE_DATATYPE, type);
+    if (likely(type->committed)) return MPI_SUCCESS;
+    return error_new(MPI_ERR_TYPE, "%s has not been committed with MPI_Type_commit", name);
+}
+
+COLD int check_unusual_buffer(const char *name, struct buffer buffer);
+
+static inline int check_buffer(const char *name, struct buffer buffer) {
+    int64_t bytes;
+    bool is_usual = (uintptr_t)buffer.base > (uintptr_t)MPI_IN_PLACE &&
+                    !__builtin_mul_overflow(buffer.count, buffer.type->size, &bytes);
+    return likely(is_usual) || buffer.count == 0 ? MPI_SUCCESS : check_unusual_buffer(name, buffer);
+}
+
+/* A rank that `comm` can name: in an intercommunicator, one of the remote group. */
+static inline int check_peer(const char *name, int rank, const struct comm *comm, int class) {
+    if (likely((unsigned)rank < (unsigned)comm->peers->size)) return MPI_SUCCESS;
+    return error_new(class, "%s is %d, but %s has %sranks 0 to %d", name, rank, comm_label(comm),
+                     comm_is_inter(comm) ? "remote " : "", comm->peers->size - 1);
+}
+
+int check_counts(const char *name, struct integers counts, int64_t length);
+
+/* Looks up each handle. The caller frees *types, also after an error. */
+int convert_datatypes(const char *name, const MPI_Datatype *handles, int64_t length,
+                      struct datatype ***types);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+enum { MICROSECOND = 1000, MILLISECOND = 1000 * MICROSECOND, SECOND = 1000 * MILLISECOND };
+
+/* Never goes back, and reads the same in every process on a host. */
+static inline int64_t clock_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * SECOND + now.tv_nsec;
+}

@@ -1,0 +1,70 @@
+/* One table maps every handle to its object. A handle is a slot's index (low half) and the slot's
+ * generation (high half). Freeing moves the generation on, so a stale handle finds nothing even
+ * once its slot is reused. Predefined handles are small indices of generation 0. */
+#pragma once
+
+#include "base/basics.h"
+
+typedef uint64_t handle_t;
+
+enum handle_kind {
+    HANDLE_NONE,
+    HANDLE_COMM,
+    HANDLE_DATATYPE,
+    HANDLE_ERRHANDLER,
+    HANDLE_GROUP,
+    HANDLE_INFO,
+    HANDLE_KEYVAL,
+    HANDLE_MESSAGE,
+    HANDLE_OP,
+    HANDLE_REQUEST,
+    HANDLE_HIDDEN_REQUEST, /* in flight, but not (or no longer) the program's to name */
+};
+
+enum { HANDLE_PREDEFINED_LIMIT = 1024 };
+
+struct handle_slot {
+    uint32_t generation;
+    uint32_t kind;
+    union {
+        void *object;
+        uint32_t next_free;
+    };
+};
+
+/* The table never moves, so look-ups need no lock. */
+extern struct handle_slot *handle_slots;
+extern uint32_t handle_slot_count;
+
+static inline struct handle_slot *handle_slot(handle_t handle) {
+    return &handle_slots[(uint32_t)handle];
+}
+
+/* NULL unless the handle is live and of this kind. */
+static inline void *handle_lookup(handle_t handle, enum handle_kind kind) {
+    if (unlikely((uint32_t)handle >= handle_slot_count)) return NULL;
+    const struct handle_slot *slot = handle_slot(handle);
+    return likely(slot->generation == handle >> 32 && slot->kind == kind) ? slot->object : NULL;
+}
+
+static inline bool handle_is_predefined(handle_t handle) {
+    return handle != 0 && handle < HANDLE_PREDEFINED_LIMIT;
+}
+
+/* Makes `handle` stale and returns the next handle of the same slot and object. */
+static inline handle_t handle_renew(handle_t handle) {
+    handle += (handle_t)1 << 32;
+    handle_slot(handle)->generation = (uint32_t)(handle >> 32);
+    return handle;
+}
+
+void handle_define(handle_t predefined, enum handle_kind kind, void *object);
+int handle_allocate(enum handle_kind kind, void *object, handle_t *handle);
+void handle_free(handle_t handle);
+
+/* The error for an argument that handle_lookup refused. */
+COLD int handle_refuse(const char *argument, handle_t handle, enum handle_kind kind);
+
+/* The integer form holds six bits of the generation, so it catches all but one in 64 stale uses. */
+int handle_to_int(handle_t handle);
+handle_t handle_from_int(int value);

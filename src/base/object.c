@@ -1,0 +1,24 @@
+#include "base/object.h"
+
+#include "base/error.h"
+
+void object_define(struct object *object, enum handle_kind kind, const void *constant) {
+    *object = (struct object){.handle = (handle_t)constant};
+    handle_define(object->handle, kind, object);
+}
+
+int object_publish(struct object *object, enum handle_kind kind) {
+    if (object_is_predefined(object)) return MPI_SUCCESS;
+    int error = object->publications ? MPI_SUCCESS : handle_allocate(kind, object, &object->handle);
+    if (error)
+        object_release(object);
+    else
+        object->publications++;
+    return error;
+}
+
+void object_withdraw(struct object *object) {
+    if (object_is_predefined(object)) return;
+    if (--object->publications == 0) handle_free(object->handle);
+    object_release(object);
+}

@@ -1,0 +1,10 @@
+/* Running a collective on a communicator. */
+#pragma once
+
+#include "coll/call.h"
+#include "core/request.h"
+
+int coll_run(struct comm *comm, const struct coll_call *call);
+
+/* Never waits. Copies what it needs of `call`, and retains its objects. */
+int coll_start(struct comm *comm, const struct coll_call *call, struct request **request);

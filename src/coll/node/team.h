@@ -1,0 +1,51 @@
+/* A team is some ranks of one host that run collectives through shared slots, with no messages.
+ * In its calls, ranks and roots are member numbers. Every member must run the same calls in the
+ * same order. */
+#pragma once
+
+#include "base/list.h"
+#include "coll/call.h"
+#include "core/lane.h"
+#include "job/job.h"
+
+struct team;
+
+/* One member reserves the slots and tells the others the result: an offset in node memory, or 0
+ * when its share of that memory is used up. */
+int64_t team_reserve(int size);
+
+/* Each member then calls team_open, or team_decline if the team will not be used. The slots
+ * return to the member that reserved them once all have declined or closed. Nothing here waits.
+ * team_open fails only for want of memory, and then counts as declining. */
+int team_open(int64_t slots, const process_t *members, int size, struct lane *lane,
+              struct team **team);
+void team_decline(int64_t slots);
+void team_close(struct team *team); /* with no run queued */
+
+/* Whether teams of this size can run the call. Every member gets the same answer. They run
+ * barrier, bcast, reduce, allreduce, gather, scatter, allgather(v), alltoall and both
+ * reduce-scatters, unless one reduction unit is larger than a slot. */
+bool team_can_run(int size, const struct coll_call *call);
+
+/* A call in progress. The caller fills in the first three fields. */
+struct team_run {
+    const struct coll_call *call;
+    const struct tree_leaf *tree; /* for a reduction: one leaf for each member */
+    /* May free the run, and schedule a task, but must not communicate or close the team. */
+    void (*on_complete)(struct team_run *run);
+    int error;
+    process_t awaited; /* whom the run is waiting for */
+
+    struct list link;
+    bool started;
+    int stage, member;
+    int64_t position;
+};
+
+/* Runs a call to its end, after those already queued. */
+int team_run(struct team *team, const struct coll_call *call, const struct tree_leaf *tree);
+
+/* Queueing fixes the run's place in the team's order; starting says that its input is ready.
+ * Neither waits, though on_complete may run before team_start returns. */
+void team_queue(struct team *team, struct team_run *run);
+void team_start(struct team *team, struct team_run *run);

@@ -1,0 +1,16 @@
+/* Error handlers, and raising an error on one. */
+#pragma once
+
+#include "base/error.h"
+#include "base/object.h"
+
+struct comm;
+struct errhandler;
+
+/* The last step of a call that failed: adds the call and rank to the message, runs the handler of
+ * `comm` (NULL if the call names none) and returns the code for the program. */
+COLD int error_raise(const char *call, struct comm *comm, int error);
+
+/* Makes the next error_raise use this communicator's handler, for a call that learns of it only
+ * from a request or message. Keeps the communicator alive until then. Returns `error`. */
+COLD int error_blame(struct comm *comm, int error);

@@ -1,0 +1,23 @@
+/* How a rank sleeps until another has news for it.
+ *
+ * The usual handshake needs a store-load fence on both sides: the sleeper arms its doorbell and
+ * looks for news; the sender publishes news and looks at the doorbell. Senders here skip their
+ * fence, so both can miss each other while the news is still in the sender's store buffer. A
+ * sleeper therefore first dozes for a millisecond and looks again. Every sleep has a time limit,
+ * so even a store slower than that is only a delay. */
+#pragma once
+
+#include "job/node_memory.h"
+
+enum doorbell_state { DOORBELL_AWAKE, DOORBELL_DOZING, DOORBELL_ASLEEP };
+
+COLD void doorbell_wake(struct node_rank *rank);
+
+/* Call after publishing something that `rank` may be waiting for. */
+static inline void doorbell_ring(struct node_rank *rank) {
+    atomic_signal_fence(memory_order_seq_cst); /* the compiler must not look before publishing */
+    if (unlikely(atomic_load_explicit(&rank->doorbell, memory_order_relaxed))) doorbell_wake(rank);
+}
+
+/* Returns when `self`'s doorbell no longer reads `state`, or the time is up. */
+void doorbell_wait(struct node_rank *self, enum doorbell_state state, int64_t nanoseconds);

@@ -1,0 +1,28 @@
+/* Who this process is in its job, and its line to the launcher. */
+#pragma once
+
+#include "base/basics.h"
+
+/* A process is a job's number (high half; 0 is this job) and its rank in that job. */
+typedef int64_t process_t;
+enum { PROCESS_UNKNOWN = -1 };
+
+extern struct job {
+    int rank, size;
+    int app_number; /* which of mpiexec's colon-separated programs this is */
+    uint64_t key;   /* random, and the same on every rank */
+    bool crowded;   /* the host's ranks outnumber its usable cores */
+} job;
+
+/* Fills in `job` and maps the node memory. Without a launcher, makes a job of one. */
+int job_join(void);
+
+/* Tells the launcher that this rank has finalized, so that its exit harms no one. */
+void job_leave(void);
+
+/* Flushes the program's output and ends the whole job with one message, which the launcher starts
+ * with this rank's number. Works before job_join and after job_leave too. */
+_Noreturn void job_abort(int exit_code, const char *message);
+
+/* Ends the job because this rank waits for `rank`, which has exited or finalized. */
+_Noreturn void job_abort_abandoned(int rank);

@@ -1,0 +1,60 @@
+/* The memory that a host's ranks share: one unnamed, sparse file, in which a page costs nothing
+ * until it is touched. Ranks map it at different addresses, so they pass offsets. */
+#pragma once
+
+#include "base/basics.h"
+
+#include <stdatomic.h>
+
+enum rank_stage {
+    STAGE_RUNNING,
+    STAGE_FINALIZING, /* it will start nothing new, but still answers */
+    STAGE_GONE,       /* the launcher saw it exit without finalizing */
+};
+
+/* What a rank shows to the others. */
+struct node_rank {
+    /* Read on every send and seldom written, so this line stays in the senders' caches. */
+    _Alignas(LINE_PAIR) _Atomic uint32_t doorbell; /* an enum doorbell_state */
+    _Atomic uint32_t stage;
+    _Atomic bool refuses_eager; /* its unexpected data has reached the limit */
+    int32_t pid;
+
+    /* Bit (sender % 64) is set when a ring that this rank does not poll has news. */
+    _Alignas(LINE_PAIR) _Atomic uint64_t knocks;
+};
+
+struct node_header {
+    int64_t bytes;
+    int32_t rank_count;
+    _Alignas(LINE_PAIR) _Atomic int64_t allocated;
+    _Alignas(LINE_PAIR) _Atomic int32_t sleeping; /* ranks whose doorbell must be rung */
+    _Atomic int32_t finished;                     /* ranks past STAGE_RUNNING */
+    _Atomic int32_t gone;                         /* ranks at STAGE_GONE */
+    struct node_rank ranks[];
+};
+
+/* The most that each user of node memory may allocate. */
+enum {
+    NODE_BYTES_PER_PAIR = 64 * KIB,
+    NODE_TRANSPORT_BYTES_PER_RANK = 8 * MIB,
+    NODE_COLLECTIVE_BYTES_PER_RANK = 32 * MIB,
+};
+
+extern struct node_header *node_memory;
+
+/* Makes the file, for the launcher to hand out. The descriptor is close-on-exec. */
+int node_memory_create(int rank_count, int *descriptor);
+int node_memory_map(int descriptor, struct node_header **memory);
+void node_memory_unmap(struct node_header *memory);
+
+/* Moves a rank past STAGE_RUNNING, and wakes the ranks that might be waiting for it. */
+void node_memory_set_stage(struct node_header *memory, int rank, enum rank_stage stage);
+
+/* Zeroed, page-aligned and never returned. Callers keep within their share, so this cannot fail. */
+int64_t node_memory_allocate(int64_t bytes);
+
+/* A word for each ordered pair of ranks, in which a sender tells where its ring is. */
+_Atomic int64_t *node_memory_link(int sender, int receiver);
+
+static inline void *node_memory_at(int64_t offset) { return (char *)node_memory + offset; }

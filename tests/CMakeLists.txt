@@ -1,0 +1,83 @@
+# Each folder registers its own tests with the functions below. A test is named folder/file.
+add_custom_target(tests)
+
+add_library(check STATIC support/check.c)
+target_include_directories(check PUBLIC .)
+target_link_libraries(check PUBLIC mpi_abi m)
+
+add_executable(deny_cross_memory support/deny_cross_memory.c)
+add_dependencies(tests deny_cross_memory)
+
+function(test_name source result)
+  get_filename_component(stem ${source} NAME_WE)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR})
+  set(${result} ${folder}/${stem} PARENT_SCOPE)
+endfunction()
+
+# Builds sources into the program test_<folder>_<first file>, once, and sets `result` to that name.
+function(test_program result library source)
+  test_name(${source} name)
+  string(REPLACE / _ target test_${name})
+  if(NOT TARGET ${target})
+    add_executable(${target} ${source} ${ARGN})
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(${target} PRIVATE ${library})
+    add_dependencies(tests ${target})
+  endif()
+  set(${result} ${target} PARENT_SCOPE)
+endfunction()
+
+function(register_test name environment)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 120 ENVIRONMENT "${environment}")
+endfunction()
+
+# mpi_test(file.c [more.c ...] [RANKS 1 2 ...] [AS label] [ENV NAME=value ...] [ARGS ...] [DENIED])
+# Runs an MPI program under mpiexec on each number of ranks, or else as a singleton. DENIED makes
+# the kernel refuse process_vm_readv. Call it again with AS for another setting of one program.
+function(mpi_test)
+  cmake_parse_arguments(PARSE_ARGV 0 TEST DENIED AS "RANKS;ENV;ARGS")
+  test_program(target check ${TEST_UNPARSED_ARGUMENTS})
+  test_name(${ARGV0} name)
+  set(command $<TARGET_FILE:${target}> ${TEST_ARGS})
+  if(TEST_AS)
+    string(APPEND name /${TEST_AS})
+  endif()
+  if(TEST_DENIED)
+    string(APPEND name /denied)
+    list(PREPEND command $<TARGET_FILE:deny_cross_memory>)
+  endif()
+  if(NOT TEST_RANKS)
+    register_test(${name} "${TEST_ENV}" ${command})
+  endif()
+  foreach(ranks ${TEST_RANKS})
+    register_test(${name}/${ranks} "${TEST_ENV}" ${PREFIX}/bin/mpiexec -n ${ranks} ${command})
+  endforeach()
+endfunction()
+
+# unit_test(file.c [more.c ...]) tests the library's insides, with no MPI_Init.
+function(unit_test source)
+  test_program(target tutti_core ${source} ${ARGN})
+  test_name(${source} name)
+  register_test(${name} "" ${target})
+endfunction()
+
+# script_test(file.py [helper.c ...]) runs a Python unittest file. TEST_PREFIX names the prefix, and
+# TEST_<HELPER> each helper, built as an MPI program.
+function(script_test script)
+  set(environment TEST_PREFIX=${PREFIX} PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support)
+  foreach(helper ${ARGN})
+    test_program(target check ${helper})
+    get_filename_component(stem ${helper} NAME_WE)
+    string(TOUPPER ${stem} stem)
+    list(APPEND environment TEST_${stem}=$<TARGET_FILE:${target}>)
+  endforeach()
+  test_name(${script} name)
+  register_test(${name} "${environment}" ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(file ${folders})
+  get_filename_component(folder ${file} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,1 @@
+# The commands in the prefix's bin/.
