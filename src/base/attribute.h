@@ -4,13 +4,38 @@
 #include "base/object.h"
 
 struct attribute;
+struct keyval;
 
 struct attributes {
     struct attribute *latest;
 };
 
-/* Runs the copy callbacks, as the dup calls do. `owner` is the object that holds `from`. */
+/* The callbacks' real types follow from the kind of object that the key is for. */
+struct keyval_callbacks {
+    void (*copy)(void), (*delete)(void);
+    void *extra_state;
+};
+
+int keyval_create(enum handle_kind owner_kind, struct keyval_callbacks callbacks, int *number);
+
+/* Finds a key that keyval_create made for this kind of object. `argument` is for messages. */
+int keyval_find(const char *argument, int number, enum handle_kind owner_kind, struct keyval **key);
+
+/* The key's number stays good for reading and deleting the attributes that still use it. */
+int keyval_free(struct keyval *key);
+
+bool attributes_get(const struct attributes *attributes, const struct keyval *key, void **value);
+int attributes_set(struct attributes *attributes, struct object *owner, struct keyval *key,
+                   void *value);
+int attributes_delete(struct attributes *attributes, struct object *owner, struct keyval *key);
+
+/* Runs the copy callbacks, as the dup calls do. `owner` is the object that holds `from`. After a
+ * failure `to` keeps the copies already made, for attributes_abandon. */
 int attributes_copy(struct attributes *to, const struct attributes *from, struct object *owner);
 
 /* Runs the delete callbacks, latest first. Stops at the first that fails. */
 int attributes_clear(struct attributes *attributes, struct object *owner);
+
+/* Deletes the attributes of an object that the program will never get, whatever the callbacks
+ * answer. They see the object under a temporary handle. */
+void attributes_abandon(struct attributes *attributes, struct object *owner, enum handle_kind kind);

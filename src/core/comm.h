@@ -22,6 +22,9 @@ struct comm {
     struct lane *lane;
     struct errhandler *errhandler;
     struct attributes attributes;
+    char *name;          /* NULL until the program sets one */
+    struct info *hints;  /* NULL while all have their defaults */
+    uint32_t duplicates; /* how many were announced on CHANNEL_SETUP, to keep those apart */
 
     /* Parts that upper layers add, each released with the communicator. */
     struct object *collectives, *topology, *send_buffer;
@@ -33,6 +36,24 @@ static inline bool comm_is_inter(const struct comm *comm) { return comm->peers !
 
 /* Sets up MPI_COMM_WORLD and MPI_COMM_SELF once the job is joined. */
 int comm_define_predefined(void);
+
+/* Releases what they hold. From then on errors go to the initial handler, as before MPI_Init. */
+void comm_release_predefined(void);
+
+/* A context that no process of this job has picked before or will pick again. */
+uint64_t comm_pick_context(void);
+
+/* Makes this process's object for a new communicator, with the parent's error handler. Retains
+ * the groups. It cannot communicate until it is given its context. */
+int comm_allocate(const struct comm *parent, struct group *group, struct group *peers,
+                  struct comm **comm);
+void comm_set_context(struct comm *comm, uint64_t context);
+
+/* Runs the delete callbacks and withdraws the handle. Pending operations keep the object. */
+int comm_free(struct comm *comm);
+
+const char *comm_name(const struct comm *comm);
+int comm_set_name(struct comm *comm, const char *name);
 
 /* The communicator's name, or "the communicator": for messages. */
 const char *comm_label(const struct comm *comm);

@@ -14,3 +14,12 @@ COLD int error_raise(const char *call, struct comm *comm, int error);
 /* Makes the next error_raise use this communicator's handler, for a call that learns of it only
  * from a request or message. Keeps the communicator alive until then. Returns `error`. */
 COLD int error_blame(struct comm *comm, int error);
+
+/* The handler that applies until the program sets another, and whenever MPI is not running. */
+struct errhandler *errhandler_initial(void);
+
+int errhandler_create(MPI_Comm_errhandler_function *function, struct errhandler **errhandler);
+void errhandler_attach(struct errhandler *errhandler, struct comm *comm);
+
+/* Runs the communicator's handler on a code that the program itself raises. */
+void errhandler_call(struct comm *comm, int error);

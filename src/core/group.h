@@ -8,12 +8,26 @@ struct group {
     struct object object;
     int size;
     int rank; /* of this process, or MPI_UNDEFINED */
+    /* Runs of `block` consecutive processes, `stride` apart. A table's `block` is 0. */
+    int block;
     process_t first, stride;
-    process_t *table; /* NULL if rank r is first + r * stride */
+    process_t *table;
+    int *ranks_by_process; /* a table's ranks, sorted for searching */
 };
 
+extern struct group group_empty;
+
 static inline process_t group_process(const struct group *group, int rank) {
-    return group->table ? group->table[rank] : group->first + rank * group->stride;
+    if (likely(group->block == 1)) return group->first + rank * group->stride;
+    if (group->table) return group->table[rank];
+    return group->first + rank / group->block * group->stride + rank % group->block;
 }
 
+/* MPI_UNDEFINED if the process is no member. Takes logarithmic time at worst. */
+int group_rank_of(const struct group *group, process_t process);
+
+/* `stride` must not be 0. */
 int group_from_stride(process_t first, process_t stride, int size, struct group **group);
+
+/* The processes must differ from one another. */
+int group_from_processes(const process_t *processes, int size, struct group **group);

@@ -1,0 +1,212 @@
+/* Callbacks may call MPI on the same object, so no list position is trusted across one. */
+#include "base/attribute.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+struct keyval {
+    struct object object;
+    enum handle_kind owner_kind;
+    bool is_freed;
+    struct keyval_callbacks callbacks;
+};
+
+struct attribute {
+    struct attribute *earlier;
+    struct keyval *key; /* retained */
+    void *value;
+    bool is_being_deleted;
+};
+
+static int keyval_number(const struct keyval *key) { return handle_to_int(key->object.handle); }
+
+static void keyval_destroy(struct object *object) {
+    handle_free(object->handle);
+    free(object);
+}
+
+int keyval_create(enum handle_kind owner_kind, struct keyval_callbacks callbacks, int *number) {
+    struct keyval *key = malloc(sizeof *key);
+    if (!key) return error_no_memory("an attribute key");
+    *key = (struct keyval){.owner_kind = owner_kind, .callbacks = callbacks};
+    object_init(&key->object, keyval_destroy);
+    int error = handle_allocate(HANDLE_KEYVAL, key, &key->object.handle);
+    if (error)
+        free(key);
+    else
+        *number = keyval_number(key);
+    return error;
+}
+
+static const char *plural_of(enum handle_kind kind) {
+    return kind == HANDLE_COMM ? "communicators" : "datatypes";
+}
+
+int keyval_find(const char *argument, int number, enum handle_kind owner_kind,
+                struct keyval **key) {
+    if (number >= MPI_TAG_UB && number <= MPI_UNIVERSE_SIZE)
+        return error_new(MPI_ERR_KEYVAL,
+                         "%s is a predefined key, which can only be read from a communicator",
+                         argument);
+    handle_t handle = handle_from_int(number);
+    struct keyval *found = handle_lookup(handle, HANDLE_KEYVAL);
+    if (!found) return error_known_nonzero(handle_refuse(argument, handle, HANDLE_KEYVAL));
+    if (found->owner_kind != owner_kind)
+        return error_new(MPI_ERR_KEYVAL, "%s is a key for %s, not for %s", argument,
+                         plural_of(found->owner_kind), plural_of(owner_kind));
+    *key = found;
+    return MPI_SUCCESS;
+}
+
+static int keyval_check_not_freed(const struct keyval *key) {
+    return key->is_freed ? error_new(MPI_ERR_KEYVAL, "the key has been freed") : MPI_SUCCESS;
+}
+
+int keyval_free(struct keyval *key) {
+    int error = keyval_check_not_freed(key);
+    if (error) return error;
+    key->is_freed = true;
+    object_release(key);
+    return MPI_SUCCESS;
+}
+
+static int call_copy(const struct keyval *key, handle_t owner, void *value, void **copy,
+                     int *is_copied) {
+    void (*function)(void) = key->callbacks.copy;
+    void *state = key->callbacks.extra_state;
+    if (!function || function == (void (*)(void))MPI_COMM_DUP_FN) {
+        *copy = value;
+        *is_copied = function != NULL;
+        return MPI_SUCCESS;
+    }
+    if (key->owner_kind == HANDLE_COMM)
+        return ((MPI_Comm_copy_attr_function *)function)((MPI_Comm)owner, keyval_number(key), state,
+                                                         value, copy, is_copied);
+    return ((MPI_Type_copy_attr_function *)function)((MPI_Datatype)owner, keyval_number(key), state,
+                                                     value, copy, is_copied);
+}
+
+static int call_delete(const struct keyval *key, handle_t owner, void *value) {
+    void (*function)(void) = key->callbacks.delete;
+    void *state = key->callbacks.extra_state;
+    if (!function) return MPI_SUCCESS;
+    if (key->owner_kind == HANDLE_COMM)
+        return ((MPI_Comm_delete_attr_function *)function)((MPI_Comm)owner, keyval_number(key),
+                                                           value, state);
+    return ((MPI_Type_delete_attr_function *)function)((MPI_Datatype)owner, keyval_number(key),
+                                                       value, state);
+}
+
+static struct attribute *find(const struct attributes *attributes, const struct keyval *key) {
+    struct attribute *attribute = attributes->latest;
+    while (attribute && attribute->key != key) attribute = attribute->earlier;
+    return attribute;
+}
+
+static struct attribute *attribute_new(struct keyval *key, void *value) {
+    struct attribute *attribute = malloc(sizeof *attribute);
+    if (attribute) *attribute = (struct attribute){.key = object_retain(key), .value = value};
+    return attribute;
+}
+
+static void attribute_free(struct attribute *attribute) {
+    object_release(attribute->key);
+    free(attribute);
+}
+
+static void attach(struct attributes *attributes, struct attribute *attribute) {
+    attribute->earlier = attributes->latest;
+    attributes->latest = attribute;
+}
+
+static struct attribute *detach(struct attributes *attributes, struct attribute *attribute) {
+    struct attribute **link = &attributes->latest;
+    while (*link != attribute) link = &(*link)->earlier;
+    *link = attribute->earlier;
+    return attribute;
+}
+
+/* The callback can still read the attribute, which stays if the callback fails. */
+static int delete_one(struct attributes *attributes, struct object *owner,
+                      struct attribute *attribute) {
+    if (!attribute || attribute->is_being_deleted) return MPI_SUCCESS;
+    attribute->is_being_deleted = true;
+    int error = call_delete(attribute->key, owner->handle, attribute->value);
+    attribute->is_being_deleted = false;
+    if (!error) attribute_free(detach(attributes, attribute));
+    return error;
+}
+
+bool attributes_get(const struct attributes *attributes, const struct keyval *key, void **value) {
+    const struct attribute *attribute = find(attributes, key);
+    if (attribute) *value = attribute->value;
+    return attribute != NULL;
+}
+
+int attributes_set(struct attributes *attributes, struct object *owner, struct keyval *key,
+                   void *value) {
+    int error = keyval_check_not_freed(key);
+    if (error) return error;
+    struct attribute *attribute = attribute_new(key, value);
+    if (!attribute) return error_no_memory("an attribute");
+    error = attributes_delete(attributes, owner, key);
+    if (error)
+        attribute_free(attribute);
+    else
+        attach(attributes, attribute);
+    return error;
+}
+
+int attributes_delete(struct attributes *attributes, struct object *owner, struct keyval *key) {
+    return delete_one(attributes, owner, find(attributes, key));
+}
+
+/* Fills `blanks` with an attribute for each key of `from`, in the opposite order. */
+static int list_keys(struct attributes *blanks, const struct attributes *from) {
+    for (struct attribute *attribute = from->latest; attribute; attribute = attribute->earlier) {
+        struct attribute *blank = attribute_new(attribute->key, NULL);
+        if (!blank) return error_no_memory("an attribute");
+        attach(blanks, blank);
+    }
+    return MPI_SUCCESS;
+}
+
+int attributes_copy(struct attributes *to, const struct attributes *from, struct object *owner) {
+    struct attributes blanks = {0};
+    int error = list_keys(&blanks, from);
+    while (blanks.latest) {
+        struct attribute *copy = detach(&blanks, blanks.latest);
+        void *value;
+        int is_copied = false;
+        if (!error && attributes_get(from, copy->key, &value))
+            error = call_copy(copy->key, owner->handle, value, &copy->value, &is_copied);
+        if (!error && is_copied)
+            attach(to, copy);
+        else
+            attribute_free(copy);
+    }
+    return error;
+}
+
+int attributes_clear(struct attributes *attributes, struct object *owner) {
+    for (struct attribute *attribute = attributes->latest; attribute;
+         attribute = attribute->earlier)
+        if (attribute->is_being_deleted)
+            return error_new(MPI_ERR_OTHER, "an attribute's delete callback cannot free the object "
+                                            "that holds the attribute");
+    int error = MPI_SUCCESS;
+    while (!error && attributes->latest) error = delete_one(attributes, owner, attributes->latest);
+    return error;
+}
+
+void attributes_abandon(struct attributes *attributes, struct object *owner,
+                        enum handle_kind kind) {
+    bool is_published = attributes->latest && !object_publish(object_retain(owner), kind);
+    while (attributes->latest) {
+        struct attribute *attribute = detach(attributes, attributes->latest);
+        if (is_published) call_delete(attribute->key, owner->handle, attribute->value);
+        attribute_free(attribute);
+    }
+    if (is_published) object_withdraw(owner);
+}

@@ -1,0 +1,115 @@
+#include "core/comm.h"
+
+#include "core/errhandler.h"
+#include "core/lane.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct comm comm_world, comm_self;
+
+/* The ranks take turns at the numbers that follow the job's key. An odd number of turns makes one
+ * rank's successive contexts differ in their low bits. Round 0 is for MPI_COMM_WORLD. */
+static uint64_t context_of_turn(uint64_t round, int rank) {
+    return (job.key + round * (uint64_t)(job.size | 1) + (uint64_t)rank) * CHANNEL_COUNT;
+}
+
+uint64_t comm_pick_context(void) {
+    static uint64_t round;
+    return context_of_turn(++round, job.rank);
+}
+
+void comm_set_context(struct comm *comm, uint64_t context) {
+    comm->context = context;
+    comm->lane = lane_for_context(context);
+}
+
+static void comm_init(struct comm *comm, struct group *group, struct group *peers,
+                      struct errhandler *errhandler) {
+    *comm = (struct comm){.rank = group->rank,
+                          .size = group->size,
+                          .group = object_retain(group),
+                          .peers = object_retain(peers),
+                          .errhandler = object_retain(errhandler)};
+}
+
+static void comm_release_parts(struct comm *comm) {
+    object_release(comm->send_buffer);
+    object_release(comm->collectives);
+    object_release(comm->topology);
+    object_release(comm->hints);
+    object_release(comm->errhandler);
+    object_release(comm->peers);
+    object_release(comm->group);
+    free(comm->name);
+}
+
+static void comm_destroy(struct object *object) {
+    comm_release_parts((struct comm *)object);
+    free(object);
+}
+
+int comm_allocate(const struct comm *parent, struct group *group, struct group *peers,
+                  struct comm **comm) {
+    struct comm *made = malloc(sizeof *made);
+    if (!made) return error_no_memory("a communicator");
+    comm_init(made, group, peers, parent->errhandler);
+    object_init(&made->object, comm_destroy);
+    *comm = made;
+    return MPI_SUCCESS;
+}
+
+static int define(struct comm *comm, MPI_Comm constant, process_t first, int size,
+                  uint64_t context) {
+    struct group *group;
+    int error = group_from_stride(first, 1, size, &group);
+    if (error) return error;
+    comm_init(comm, group, group, errhandler_initial());
+    object_release(group);
+    object_define(&comm->object, HANDLE_COMM, constant);
+    comm_set_context(comm, context);
+    return MPI_SUCCESS;
+}
+
+int comm_define_predefined(void) {
+    int error = define(&comm_world, MPI_COMM_WORLD, 0, job.size, context_of_turn(0, 0));
+    return error ? error : define(&comm_self, MPI_COMM_SELF, job.rank, 1, comm_pick_context());
+}
+
+static void undefine(struct comm *comm) {
+    comm_release_parts(comm);
+    handle_define(comm->object.handle, HANDLE_NONE, NULL);
+    *comm = (struct comm){0};
+}
+
+void comm_release_predefined(void) {
+    undefine(&comm_self);
+    undefine(&comm_world);
+}
+
+int comm_free(struct comm *comm) {
+    if (object_is_predefined(&comm->object))
+        return error_new(MPI_ERR_COMM, "%s is predefined and cannot be freed", comm_label(comm));
+    int error = attributes_clear(&comm->attributes, &comm->object);
+    if (!error) object_withdraw(&comm->object);
+    return error;
+}
+
+const char *comm_name(const struct comm *comm) {
+    if (comm->name) return comm->name;
+    return comm == &comm_world ? "MPI_COMM_WORLD" : comm == &comm_self ? "MPI_COMM_SELF" : "";
+}
+
+int comm_set_name(struct comm *comm, const char *name) {
+    size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
+    while (length > 0 && name[length - 1] == ' ') length--;
+    char *copy = strndup(name, length);
+    if (!copy) return error_no_memory("a name");
+    free(comm->name);
+    comm->name = copy;
+    return MPI_SUCCESS;
+}
+
+const char *comm_label(const struct comm *comm) {
+    return *comm_name(comm) ? comm_name(comm) : "the communicator";
+}

@@ -1,0 +1,106 @@
+#include "core/errhandler.h"
+
+#include "core/comm.h"
+#include "core/error_codes.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct errhandler {
+    struct object object;
+    MPI_Comm_errhandler_function *function; /* NULL if predefined */
+};
+
+static struct errhandler errors_are_fatal, errors_abort, errors_return;
+static bool self_has_own_handler;
+
+static struct blame {
+    struct comm *comm;
+    int error;
+} blamed;
+
+__attribute__((constructor)) static void define_handlers(void) {
+    object_define(&errors_are_fatal.object, HANDLE_ERRHANDLER, MPI_ERRORS_ARE_FATAL);
+    object_define(&errors_abort.object, HANDLE_ERRHANDLER, MPI_ERRORS_ABORT);
+    object_define(&errors_return.object, HANDLE_ERRHANDLER, MPI_ERRORS_RETURN);
+}
+
+struct errhandler *errhandler_initial(void) {
+    return &errors_are_fatal;
+}
+
+static void errhandler_destroy(struct object *object) { free(object); }
+
+int errhandler_create(MPI_Comm_errhandler_function *function, struct errhandler **errhandler) {
+    struct errhandler *made = malloc(sizeof *made);
+    if (!made) return error_no_memory("an error handler");
+    object_init(&made->object, errhandler_destroy);
+    made->function = function;
+    *errhandler = made;
+    return MPI_SUCCESS;
+}
+
+void errhandler_attach(struct errhandler *errhandler, struct comm *comm) {
+    object_retain(errhandler);
+    object_release(comm->errhandler);
+    comm->errhandler = errhandler;
+    if (comm == &comm_self) self_has_own_handler = true;
+}
+
+static const struct errhandler *handler_of(const struct comm *comm) {
+    return comm->errhandler ? comm->errhandler : errhandler_initial();
+}
+
+/* The launcher names the rank. The exit code is the class, where an exit code can hold that. */
+static void abort_if_fatal(const struct comm *comm, const char *call, int error) {
+    if (handler_of(comm) != &errors_are_fatal && handler_of(comm) != &errors_abort) return;
+    char text[MPI_MAX_ERROR_STRING] = "", message[2 * MPI_MAX_ERROR_STRING];
+    int class = error_code_class(error);
+    if (class >= 0) error_code_describe(error, text);
+    if (!*text) snprintf(text, sizeof text, "error code %d", error);
+    snprintf(message, sizeof message, "%s: %s", call, text);
+    job_abort(class > MPI_SUCCESS && class <= MPI_ERR_ABI ? class : MPI_ERR_OTHER, message);
+}
+
+static void call_user_handler(const struct comm *comm, int error) {
+    MPI_Comm handle = (MPI_Comm)comm->object.handle;
+    if (handler_of(comm)->function) handler_of(comm)->function(&handle, &error);
+}
+
+void errhandler_call(struct comm *comm, int error) {
+    abort_if_fatal(comm, "MPI_Comm_call_errhandler", error);
+    call_user_handler(comm, error);
+}
+
+int error_blame(struct comm *comm, int error) {
+    object_retain(comm);
+    object_release(blamed.comm);
+    blamed = (struct blame){comm, error};
+    return error;
+}
+
+static void add_call_and_rank(int error, const char *call) {
+    char context[96];
+    snprintf(context, sizeof context, "%s on rank %d", call, job.rank);
+    error_add_context(error, context);
+}
+
+int error_raise(const char *call, struct comm *comm, int error) {
+    struct blame blame = blamed;
+    blamed = (struct blame){0};
+    if (blame.comm) comm = blame.comm;
+    /* MPI 3 raised these on MPI_COMM_WORLD, and programs of that time set a handler only there. */
+    if (!comm) comm = self_has_own_handler ? &comm_self : &comm_world;
+    if (error_code_class(error) < 0)
+        error = error_new(MPI_ERR_OTHER, "a callback returned %d, which is no error code", error);
+
+    /* Handlers are told why the request failed, not merely that one did. */
+    bool is_in_status = error_class_of(error) == MPI_ERR_IN_STATUS && blame.error;
+    int cause = is_in_status ? blame.error : error;
+    abort_if_fatal(comm, call, cause);
+    add_call_and_rank(error, call);
+    if (cause != error) add_call_and_rank(cause, call);
+    call_user_handler(comm, cause);
+    object_release(blame.comm);
+    return error;
+}
