@@ -37,6 +37,7 @@ set_source_files_properties(${ENTRIES} PROPERTIES COMPILE_OPTIONS -Wno-unused-pa
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 add_library(tutti_core STATIC ${SOURCES})
 target_include_directories(tutti_core PUBLIC src ${PREFIX}/include)
+target_link_libraries(tutti_core PUBLIC hwloc)
 
 add_library(mpi_abi SHARED ${ENTRIES})
 target_include_directories(mpi_abi PRIVATE src PUBLIC ${PREFIX}/include)

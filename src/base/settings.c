@@ -25,6 +25,7 @@ static const struct setting {
     {"TUTTI_UNEXPECTED_LIMIT", "64M", .number = &settings.unexpected_limit},
     {"TUTTI_VECTOR", "best", .number = &settings.vector,
      .choices = (const char *const[]){"portable", "avx2", "avx512", "best", NULL}},
+    {"TUTTI_PRETEND_HOSTS", "0", .text = &settings.pretend_hosts},
 
     /* The compiler wrappers read these. */
     {.name = "TUTTI_CC"},

@@ -2,6 +2,7 @@
 
 #include "core/errhandler.h"
 #include "core/lane.h"
+#include "job/hardware.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +73,8 @@ static int define(struct comm *comm, MPI_Comm constant, process_t first, int siz
 }
 
 int comm_define_predefined(void) {
-    int error = define(&comm_world, MPI_COMM_WORLD, 0, job.size, context_of_turn(0, 0));
+    int error = hardware_read_settings();
+    if (!error) error = define(&comm_world, MPI_COMM_WORLD, 0, job.size, context_of_turn(0, 0));
     return error ? error : define(&comm_self, MPI_COMM_SELF, job.rank, 1, comm_pick_context());
 }
 
