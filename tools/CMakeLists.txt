@@ -1,1 +1,22 @@
 # The commands in the prefix's bin/.
+file(GLOB LAUNCHER_SOURCES CONFIGURE_DEPENDS mpiexec/*.c)
+add_executable(mpiexec ${LAUNCHER_SOURCES})
+target_link_libraries(mpiexec PRIVATE tutti_core ${CMAKE_DL_LIBS})
+set_target_properties(mpiexec PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bin)
+if(TUTTI_VARIANT STREQUAL release)
+  set_target_properties(mpiexec PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
+# A sanitized library works only in a sanitized program.
+if(TUTTI_VARIANT STREQUAL sanitize)
+  set(VARIANT_FLAG -fsanitize=address,undefined)
+endif()
+
+function(compiler_wrapper NAME SETTING COMPILER)
+  configure_file(mpicc.in ${PREFIX}/bin/${NAME} @ONLY)
+endfunction()
+compiler_wrapper(mpicc TUTTI_CC cc)
+compiler_wrapper(mpicxx TUTTI_CXX c++)
+
+file(CREATE_LINK mpicxx ${PREFIX}/bin/mpic++ SYMBOLIC)
+file(CREATE_LINK mpiexec ${PREFIX}/bin/mpirun SYMBOLIC)

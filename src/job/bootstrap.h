@@ -1,0 +1,68 @@
+/* What a rank and mpiexec say to each other.
+ *
+ * A rank calls the abstract socket that TUTTI_JOB names and sends a hello. The welcome brings two
+ * descriptors: the node memory, and a line on which only the rank ever speaks. So any event on the
+ * rank's end of that line means that the launcher has died. */
+#pragma once
+
+#include "job/node_memory.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* Both sides must agree on this text, which stays first in the hello and in the welcome. */
+struct bootstrap_version {
+    char text[48];
+};
+
+struct bootstrap_hello {
+    struct bootstrap_version version;
+    int32_t rank;
+};
+
+enum bootstrap_answer {
+    ANSWER_JOINED,
+    ANSWER_TAKEN,   /* another process is this rank, so the caller is just something that it ran */
+    ANSWER_REFUSED, /* the job has no such rank (any more) */
+};
+
+enum { WELCOME_MEMORY, WELCOME_LINE, WELCOME_DESCRIPTORS };
+
+struct bootstrap_welcome {
+    struct bootstrap_version version;
+    uint64_t key;
+    int32_t answer;
+    int32_t size, app_number;
+    int32_t first_cpu; /* where to start running, or -1 */
+    bool crowded;
+};
+
+enum bootstrap_news { NEWS_FINALIZED, NEWS_ABORTED, NEWS_ABANDONED };
+
+struct bootstrap_report {
+    int32_t news;
+    int32_t number; /* an abort's exit code, or the rank that was waited for in vain */
+    char message[1024];
+};
+
+struct bootstrap_version bootstrap_version(void);
+
+/* Fills in the abstract address with this name, and returns its length. */
+socklen_t bootstrap_address(const char *name, struct sockaddr_un *address);
+
+/* The process at the other end, or -1 if it is another user's. */
+pid_t bootstrap_peer(int connection);
+
+/* Descriptors travel only with ANSWER_JOINED. Both return false, with errno set, on failure. */
+bool bootstrap_send_welcome(int connection, const struct bootstrap_welcome *welcome,
+                            const int descriptors[WELCOME_DESCRIPTORS]);
+bool bootstrap_receive_welcome(int connection, struct bootstrap_welcome *welcome,
+                               int descriptors[WELCOME_DESCRIPTORS]);
+
+/* Has the kernel send SIGKILL to `victim` (a group, if negative) when the socket's peer closes. */
+void bootstrap_kill_on_hangup(int line, pid_t victim);
+
+/* An exit status keeps only the low byte, which must not turn a failure into success. */
+static inline int bootstrap_exit_status(int code) {
+    return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff;
+}

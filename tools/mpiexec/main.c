@@ -1,0 +1,122 @@
+/* mpiexec is two processes. This one, the front, relays output and signals; its child, the agent,
+ * runs the ranks. If either is killed, the other kills the job. */
+#include "agent.h"
+#include "descendants.h"
+#include "fail.h"
+#include "options.h"
+#include "spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* By then the agent has ended the job, and only a stalled reader can be holding us up. */
+enum { SECONDS_TO_OBEY_SIGNAL = 4 };
+
+static pid_t agent;
+static volatile sig_atomic_t ending_signal;
+
+/* Otherwise the first pipes would take their numbers. */
+static void fill_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0) must(open("/dev/null", O_RDWR), "open /dev/null");
+}
+
+/* A signal that is being ignored, as under nohup, stays so. */
+static sigset_t signals_to_pass_on(void) {
+    static const int candidates[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < ARRAY_LENGTH(candidates); i++) {
+        struct sigaction action;
+        sigaction(candidates[i], NULL, &action);
+        if (action.sa_handler != SIG_IGN) sigaddset(&signals, candidates[i]);
+    }
+    return signals;
+}
+
+static void give_up_on_output(int signal __attribute__((unused))) {
+    _exit(EXIT_SIGNAL_BASE + ending_signal);
+}
+
+static void pass_on(int signal, siginfo_t *info, void *context __attribute__((unused))) {
+    int saved_errno = errno;
+    bool came_from_keyboard = info->si_code == SI_KERNEL && signal != SIGHUP;
+    if (agent && !came_from_keyboard) kill(agent, signal);
+    if (signal_ends_job(signal) && !ending_signal) {
+        ending_signal = signal;
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up_on_output}, NULL);
+        alarm(SECONDS_TO_OBEY_SIGNAL);
+    }
+    errno = saved_errno;
+}
+
+static void start_passing_on(const sigset_t *signals) {
+    struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
+    for (int number = 1; number < SIGSYS; number++)
+        if (sigismember(signals, number)) sigaction(number, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    sigprocmask(SIG_UNBLOCK, signals, NULL);
+}
+
+/* Returns a socket that is the agent's stderr. It speaks only as it exits. */
+static int start_agent(const sigset_t *signals) {
+    int ends[2];
+    must(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "open a line to the agent");
+    agent = must(fork(), "start the agent");
+    if (agent == 0) {
+        close(ends[0]);
+        output_keep_writing_ends();
+        dup2(ends[1], STDERR_FILENO);
+        _exit(agent_run(ends[1], signals));
+    }
+    close(ends[1]);
+    output_keep_reading_ends();
+    return ends[0];
+}
+
+static int conclude(int agent_line) {
+    char verdict[8 * KIB];
+    ssize_t length = recv(agent_line, verdict, sizeof verdict, MSG_WAITALL);
+    int status = 0;
+    pid_t ended = agent;
+    agent = 0; /* its number is about to be free for reuse */
+    waitpid(ended, &status, 0);
+    if (WIFSIGNALED(status)) {
+        descendants_kill();
+        errx(EXIT_SIGNAL_BASE + WTERMSIG(status), "the job's agent was killed by signal %d (%s)",
+             WTERMSIG(status), strsignal(WTERMSIG(status)));
+    }
+    int exit_code = WEXITSTATUS(status), lost = output_failure();
+    bool reader_ended_it = lost == EPIPE && exit_code == EXIT_SIGNAL_BASE + SIGPIPE;
+    if (length > 0 && !reader_ended_it) output_say(verdict, (size_t)length);
+    if (lost && lost != EPIPE)
+        errx(exit_code ? exit_code : EXIT_FAILURE, "output was lost: %s", strerror(lost));
+    return exit_code;
+}
+
+int main(int argc, char **argv) {
+    fill_standard_descriptors();
+    options_parse(argc, argv);
+    spawn_prepare();
+    output_open();
+    descendants_adopt();
+
+    signal(SIGCHLD, SIG_DFL);
+    sigset_t signals = signals_to_pass_on();
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    int agent_line = start_agent(&signals);
+    start_passing_on(&signals);
+
+    output_relay_until(agent_line);
+    int exit_code = conclude(agent_line);
+    /* A shell stops its script on Ctrl-C only if the command died of it. */
+    if (ending_signal == SIGINT) {
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
+    return exit_code;
+}
