@@ -37,6 +37,8 @@ set_source_files_properties(${ENTRIES} PROPERTIES COMPILE_OPTIONS -Wno-unused-pa
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 add_library(tutti_core STATIC ${SOURCES})
 target_include_directories(tutti_core PUBLIC src ${PREFIX}/include)
+# Kernels ask for vector code, and must round alike on CPUs with and without fused multiply-add.
+target_compile_options(tutti_core PRIVATE -fopenmp-simd -ffp-contract=off)
 target_link_libraries(tutti_core PUBLIC hwloc)
 
 add_library(mpi_abi SHARED ${ENTRIES})

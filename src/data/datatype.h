@@ -3,6 +3,65 @@
 
 #include "base/attribute.h"
 #include "base/object.h"
+#include "data/layout.h"
+
+/* How a predefined type's values are stored. Types that agree in this share their kernels. */
+enum format {
+    FORMAT_NONE, /* characters, and derived types */
+    FORMAT_BYTE,
+    FORMAT_INT8,
+    FORMAT_INT16,
+    FORMAT_INT32,
+    FORMAT_INT64,
+    FORMAT_INT128,
+    FORMAT_UINT8,
+    FORMAT_UINT16,
+    FORMAT_UINT32,
+    FORMAT_UINT64,
+    FORMAT_LOGICAL8,
+    FORMAT_LOGICAL16,
+    FORMAT_LOGICAL32,
+    FORMAT_LOGICAL64,
+    FORMAT_LOGICAL128,
+    FORMAT_HALF,
+    FORMAT_FLOAT,
+    FORMAT_DOUBLE,
+    FORMAT_EXTENDED, /* long double */
+    FORMAT_QUAD,
+    FORMAT_COMPLEX_HALF,
+    FORMAT_COMPLEX_FLOAT,
+    FORMAT_COMPLEX_DOUBLE,
+    FORMAT_COMPLEX_EXTENDED,
+    FORMAT_COMPLEX_QUAD,
+    FORMAT_PAIR, /* a value and an index, which are the type's two members */
+    FORMAT_COUNT,
+};
+
+static inline bool format_is_signed(enum format format) {
+    return format >= FORMAT_INT8 && format <= FORMAT_INT128;
+}
+
+static inline bool format_is_integer(enum format format) {
+    return format >= FORMAT_INT8 && format <= FORMAT_UINT64;
+}
+
+static inline bool format_is_logical(enum format format) {
+    return format >= FORMAT_LOGICAL8 && format <= FORMAT_LOGICAL128;
+}
+
+static inline bool format_is_real(enum format format) {
+    return format >= FORMAT_HALF && format <= FORMAT_QUAD;
+}
+
+static inline bool format_is_complex(enum format format) {
+    return format >= FORMAT_COMPLEX_HALF && format <= FORMAT_COMPLEX_QUAD;
+}
+
+/* One of the types that a type was made from, and how often it repeats in the signature. */
+struct member {
+    struct datatype *type;
+    int64_t count;
+};
 
 struct datatype {
     struct object object;
@@ -12,7 +71,25 @@ struct datatype {
     bool committed;
     /* Any number of elements is one run of bytes, in type-map order, starting at true_lb. */
     bool dense;
+    bool explicit_bounds; /* lb and extent come from MPI_Type_create_resized, at any depth */
+    enum format format;
+    /* The one predefined type that the signature repeats, which may be a pair, or else NULL. */
+    struct datatype *basic;
+
     int64_t lb, true_extent;
+    int alignment, depth;
+    struct layout layout;   /* of one element */
+    struct layout periodic; /* the same, as a loop that runs on through the following elements */
+
+    /* The signature. A type without members is one basic element, or is empty. */
+    struct member *members;
+    int64_t member_count;
+    int64_t basic_elements;
+    int64_t external_size; /* in external32; INT64_MAX if it is more */
+
+    struct recipe *recipe; /* the constructor's arguments; NULL for a named predefined type */
+    const char *standard_name;
+    char *given_name;
     struct attributes attributes;
 };
 
