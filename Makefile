@@ -1,23 +1,43 @@
-# A short front for CMake. VARIANT=debug or VARIANT=sanitize builds the prefix build/$(VARIANT)/.
+# A short front for CMake. VARIANT=debug or VARIANT=sanitize builds the prefix build/$(VARIANT)/,
+# and WERROR=ON makes warnings errors.
 VARIANT ?= release
+WERROR ?= OFF
 PREFIX_DIR := $(if $(filter release,$(VARIANT)),build,build/$(VARIANT))
 CMAKE_DIR := $(PREFIX_DIR)/cmake
 BUILD := cmake --build $(CMAKE_DIR) --parallel $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all configure test clean
+ifeq ($(filter release debug sanitize,$(VARIANT)),)
+$(error VARIANT is "$(VARIANT)", but must be release, debug or sanitize)
+endif
+
+.PHONY: all configure demo test lint conformance clean
 
 all: configure
 	@$(BUILD)
 
 configure:
-	@test -f $(CMAKE_DIR)/Makefile || \
-	    cmake -S . -B $(CMAKE_DIR) -G 'Unix Makefiles' -DTUTTI_VARIANT=$(VARIANT) --log-level=WARNING
+	@scripts/setup build
+	@test -f $(CMAKE_DIR)/Makefile && grep -qx 'TUTTI_WERROR:BOOL=$(WERROR)' $(CMAKE_DIR)/CMakeCache.txt || \
+	    cmake -S . -B $(CMAKE_DIR) -G 'Unix Makefiles' --log-level=WARNING \
+	        -DTUTTI_VARIANT=$(VARIANT) -DTUTTI_WERROR=$(WERROR)
+
+demo: all
+	$(PREFIX_DIR)/bin/mpicc -O2 examples/conjugate_gradient.c -lm -o $(PREFIX_DIR)/conjugate_gradient
+	$(PREFIX_DIR)/bin/mpiexec -n 4 $(PREFIX_DIR)/conjugate_gradient
 
 # ONLY=regex picks tests by name.
 test: all
+	@scripts/setup test
 	@$(BUILD) --target tests
 	ctest --test-dir $(CMAKE_DIR) --output-on-failure --no-tests=error -R '$(or $(ONLY),.)'
+
+lint:
+	@scripts/lint
+
+# Rewrites the list of unsupported procedures in docs/conformance.md.
+conformance:
+	PYTHONPATH=spec/generator python3 -B scripts/conformance.py
 
 clean:
 	rm -rf build

@@ -2,6 +2,7 @@
 file(GLOB LAUNCHER_SOURCES CONFIGURE_DEPENDS mpiexec/*.c)
 add_executable(mpiexec ${LAUNCHER_SOURCES})
 target_link_libraries(mpiexec PRIVATE tutti_core ${CMAKE_DL_LIBS})
+target_link_options(mpiexec PRIVATE -Wl,--as-needed)
 set_target_properties(mpiexec PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bin)
 if(TUTTI_VARIANT STREQUAL release)
   set_target_properties(mpiexec PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)

@@ -80,11 +80,11 @@ void placement_choose(void) {
     if (domains.count) qsort(chosen, (size_t)chosen_count, sizeof *chosen, compare_by_domain);
 }
 
-struct place placement_of(int rank) {
-    if (!chosen_count) return (struct place){.first_cpu = -1};
-    if (!domains.count) return (struct place){.first_cpu = chosen[rank % chosen_count]};
+struct placement placement_of(int rank) {
+    if (!chosen_count) return (struct placement){.first_cpu = -1};
+    if (!domains.count) return (struct placement){.first_cpu = chosen[rank % chosen_count]};
     /* Even when ranks outnumber CPUs, neighbours stay in one domain. */
     int cpu = chosen[(int64_t)rank * chosen_count / options.rank_count];
     int domain = domain_of(cpu);
-    return (struct place){cpu, domain < domains.count ? &domains.sets[domain] : NULL};
+    return (struct placement){cpu, domain < domains.count ? &domains.sets[domain] : NULL};
 }

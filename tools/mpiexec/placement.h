@@ -5,7 +5,7 @@
 
 #include <sched.h>
 
-struct place {
+struct placement {
     int first_cpu;          /* where the rank starts, or -1 */
     const cpu_set_t *bound; /* where it must stay, or NULL */
 };
@@ -13,4 +13,4 @@ struct place {
 /* Chooses for the job in `options`. Other jobs avoid the chosen CPUs while this process lives. */
 void placement_choose(void);
 
-struct place placement_of(int rank);
+struct placement placement_of(int rank);
