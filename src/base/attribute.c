@@ -9,7 +9,8 @@ struct keyval {
     struct object object;
     enum handle_kind owner_kind;
     bool is_freed;
-    struct keyval_callbacks callbacks;
+    keyval_function *on_copy, *on_delete;
+    void *extra_state;
 };
 
 struct attribute {
@@ -26,10 +27,14 @@ static void keyval_destroy(struct object *object) {
     free(object);
 }
 
-int keyval_create(enum handle_kind owner_kind, struct keyval_callbacks callbacks, int *number) {
+int keyval_create(enum handle_kind owner_kind, keyval_function *on_copy, keyval_function *on_delete,
+                  void *extra_state, int *number) {
     struct keyval *key = malloc(sizeof *key);
     if (!key) return error_no_memory("an attribute key");
-    *key = (struct keyval){.owner_kind = owner_kind, .callbacks = callbacks};
+    *key = (struct keyval){.owner_kind = owner_kind,
+                           .on_copy = on_copy,
+                           .on_delete = on_delete,
+                           .extra_state = extra_state};
     object_init(&key->object, keyval_destroy);
     int error = handle_allocate(HANDLE_KEYVAL, key, &key->object.handle);
     if (error)
@@ -73,9 +78,9 @@ int keyval_free(struct keyval *key) {
 
 static int call_copy(const struct keyval *key, handle_t owner, void *value, void **copy,
                      int *is_copied) {
-    void (*function)(void) = key->callbacks.copy;
-    void *state = key->callbacks.extra_state;
-    if (!function || function == (void (*)(void))MPI_COMM_DUP_FN) {
+    keyval_function *function = key->on_copy;
+    void *state = key->extra_state;
+    if (!function || function == (keyval_function *)MPI_COMM_DUP_FN) {
         *copy = value;
         *is_copied = function != NULL;
         return MPI_SUCCESS;
@@ -88,8 +93,8 @@ static int call_copy(const struct keyval *key, handle_t owner, void *value, void
 }
 
 static int call_delete(const struct keyval *key, handle_t owner, void *value) {
-    void (*function)(void) = key->callbacks.delete;
-    void *state = key->callbacks.extra_state;
+    keyval_function *function = key->on_delete;
+    void *state = key->extra_state;
     if (!function) return MPI_SUCCESS;
     if (key->owner_kind == HANDLE_COMM)
         return ((MPI_Comm_delete_attr_function *)function)((MPI_Comm)owner, keyval_number(key),

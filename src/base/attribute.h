@@ -10,13 +10,11 @@ struct attributes {
     struct attribute *latest;
 };
 
-/* The callbacks' real types follow from the kind of object that the key is for. */
-struct keyval_callbacks {
-    void (*copy)(void), (*delete)(void);
-    void *extra_state;
-};
+/* A callback's real type follows from the kind of object that the key is for. */
+typedef void keyval_function(void);
 
-int keyval_create(enum handle_kind owner_kind, struct keyval_callbacks callbacks, int *number);
+int keyval_create(enum handle_kind owner_kind, keyval_function *on_copy, keyval_function *on_delete,
+                  void *extra_state, int *number);
 
 /* Finds a key that keyval_create made for this kind of object. `argument` is for messages. */
 int keyval_find(const char *argument, int number, enum handle_kind owner_kind, struct keyval **key);

@@ -1,6 +1,7 @@
 #include "core/comm.h"
 
 #include "core/errhandler.h"
+#include "core/group_algebra.h"
 #include "core/lane.h"
 #include "job/hardware.h"
 
@@ -60,6 +61,14 @@ int comm_allocate(const struct comm *parent, struct group *group, struct group *
     return MPI_SUCCESS;
 }
 
+int comm_finish(struct comm *comm, int error, struct comm **result) {
+    if (error)
+        object_release(comm);
+    else
+        *result = comm;
+    return error;
+}
+
 static int define(struct comm *comm, MPI_Comm constant, process_t first, int size,
                   uint64_t context) {
     struct group *group;
@@ -97,7 +106,21 @@ int comm_free(struct comm *comm) {
     return error;
 }
 
-const char *comm_name(const struct comm *comm) {
+int comm_check_inter(const struct comm *comm, bool must_be_inter) {
+    if (comm_is_inter(comm) == must_be_inter) return MPI_SUCCESS;
+    return error_new(MPI_ERR_COMM, "%s must %sbe an intercommunicator", comm_label(comm),
+                     must_be_inter ? "" : "not ");
+}
+
+int comm_compare(const struct comm *left, const struct comm *right) {
+    if (left == right) return MPI_IDENT;
+    int local = group_compare(left->group, right->group);
+    int remote = group_compare(left->peers, right->peers);
+    if (local == MPI_UNEQUAL || remote == MPI_UNEQUAL) return MPI_UNEQUAL;
+    return local == MPI_IDENT && remote == MPI_IDENT ? MPI_CONGRUENT : MPI_SIMILAR;
+}
+
+const char *comm_get_name(const struct comm *comm) {
     if (comm->name) return comm->name;
     return comm == &comm_world ? "MPI_COMM_WORLD" : comm == &comm_self ? "MPI_COMM_SELF" : "";
 }
@@ -113,5 +136,5 @@ int comm_set_name(struct comm *comm, const char *name) {
 }
 
 const char *comm_label(const struct comm *comm) {
-    return *comm_name(comm) ? comm_name(comm) : "the communicator";
+    return *comm_get_name(comm) ? comm_get_name(comm) : "the communicator";
 }

@@ -49,10 +49,20 @@ int comm_allocate(const struct comm *parent, struct group *group, struct group *
                   struct comm **comm);
 void comm_set_context(struct comm *comm, uint64_t context);
 
+/* Ends the making of a communicator, which may be NULL: gives it to `result`, or releases it after
+ * an error. */
+int comm_finish(struct comm *comm, int error, struct comm **result);
+
 /* Runs the delete callbacks and withdraws the handle. Pending operations keep the object. */
 int comm_free(struct comm *comm);
 
-const char *comm_name(const struct comm *comm);
+/* Fails unless the communicator is (or is not) an intercommunicator. */
+int comm_check_inter(const struct comm *comm, bool must_be_inter);
+
+/* MPI_IDENT, MPI_CONGRUENT, MPI_SIMILAR or MPI_UNEQUAL. */
+int comm_compare(const struct comm *left, const struct comm *right);
+
+const char *comm_get_name(const struct comm *comm);
 int comm_set_name(struct comm *comm, const char *name);
 
 /* The communicator's name, or "the communicator": for messages. */

@@ -7,11 +7,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const hwloc_obj_type_t level_types[LEVEL_COUNT] = {
-    [LEVEL_HOST] = HWLOC_OBJ_MACHINE,  [LEVEL_PACKAGE] = HWLOC_OBJ_PACKAGE,
-    [LEVEL_NUMA] = HWLOC_OBJ_NUMANODE, [LEVEL_L3] = HWLOC_OBJ_L3CACHE,
-    [LEVEL_L2] = HWLOC_OBJ_L2CACHE,    [LEVEL_L1] = HWLOC_OBJ_L1CACHE,
-    [LEVEL_CORE] = HWLOC_OBJ_CORE,     [LEVEL_THREAD] = HWLOC_OBJ_PU,
+#define PROVIDER "hwloc://"
+
+static const struct {
+    hwloc_obj_type_t type;
+    const char *name;
+} levels[LEVEL_COUNT] = {
+    [LEVEL_HOST] = {HWLOC_OBJ_MACHINE, PROVIDER "Machine"},
+    [LEVEL_PACKAGE] = {HWLOC_OBJ_PACKAGE, PROVIDER "Package"},
+    [LEVEL_NUMA] = {HWLOC_OBJ_NUMANODE, PROVIDER "NUMANode"},
+    [LEVEL_L3] = {HWLOC_OBJ_L3CACHE, PROVIDER "L3Cache"},
+    [LEVEL_L2] = {HWLOC_OBJ_L2CACHE, PROVIDER "L2Cache"},
+    [LEVEL_L1] = {HWLOC_OBJ_L1CACHE, PROVIDER "L1Cache"},
+    [LEVEL_CORE] = {HWLOC_OBJ_CORE, PROVIDER "Core"},
+    [LEVEL_THREAD] = {HWLOC_OBJ_PU, PROVIDER "PU"},
 };
 
 enum { PATTERN_LIMIT = 256 };
@@ -74,7 +83,7 @@ static bool read_binding(hwloc_topology_t machine, hwloc_cpuset_t binding) {
 
 static int object_around(hwloc_topology_t machine, enum level level, hwloc_const_cpuset_t binding) {
     hwloc_obj_t object = NULL;
-    while ((object = hwloc_get_next_obj_by_type(machine, level_types[level], object)))
+    while ((object = hwloc_get_next_obj_by_type(machine, levels[level].type, object)))
         if (hwloc_bitmap_isincluded(binding, object->cpuset)) return (int)object->logical_index;
     return PLACE_UNBOUND;
 }
@@ -91,14 +100,13 @@ struct place hardware_place(void) {
     return place;
 }
 
-const char *hardware_level_name(enum level level) {
-    return hwloc_obj_type_string(level_types[level]);
-}
+const char *hardware_level_name(enum level level) { return levels[level].name; }
 
 enum level hardware_level_named(const char *name) {
+    if (!strncmp(name, PROVIDER, strlen(PROVIDER))) name += strlen(PROVIDER);
     hwloc_obj_type_t type;
     if (hwloc_type_sscanf(name, &type, NULL, 0)) return LEVEL_COUNT;
     enum level level = LEVEL_HOST;
-    while (level < LEVEL_COUNT && level_types[level] != type) level++;
+    while (level < LEVEL_COUNT && levels[level].type != type) level++;
     return level;
 }

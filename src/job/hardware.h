@@ -40,8 +40,8 @@ int hardware_host_of(process_t process);
  * bound to successive cores. */
 struct place hardware_place(void);
 
-/* hwloc's name for the level, such as "L3Cache". */
+/* The level as MPI names hardware resources, such as "hwloc://L3Cache". */
 const char *hardware_level_name(enum level level);
 
-/* Reads any of hwloc's spellings. LEVEL_COUNT if the name is none of the levels. */
+/* Also reads hwloc's own spellings, such as "l3". LEVEL_COUNT if the name is none of the levels. */
 enum level hardware_level_named(const char *name);
