@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "core/comm.h"
+#include "core/progress.h"
+#include "p2p/p2p.h"
 
 #include <pthread.h>
 
@@ -16,6 +18,20 @@ static bool is_thread_level(int level) {
            level == MPI_THREAD_SERIALIZED || level == MPI_THREAD_MULTIPLE;
 }
 
+static int start_communication(void) {
+    wait_init();
+    lane_init(&main_lane);
+    return p2p_init(&main_lane);
+}
+
+/* Others may still need this rank for a buffered or abandoned send, or to answer a cancel. */
+static void serve_until_all_finish(void) {
+    node_memory_set_stage(node_memory, job.rank, STAGE_FINALIZING);
+    struct waiter waiter = {0};
+    while (node_memory->finished < job.size) progress_or_pause(&waiter, job.rank);
+    waiter_reset(&waiter);
+}
+
 int lifecycle_init(int required_thread_level) {
     if (lifecycle_phase != PHASE_BEFORE)
         return error_new(MPI_ERR_OTHER, "MPI has been initialized before, and can be only once");
@@ -24,6 +40,7 @@ int lifecycle_init(int required_thread_level) {
                          required_thread_level);
     int error = settings_load();
     if (!error) error = job_join();
+    if (!error) error = start_communication();
     if (!error) error = comm_define_predefined();
     if (error) return error;
     if (job.rank == 0) settings_report_unknown();
@@ -37,6 +54,7 @@ int lifecycle_finalize(void) {
     int error = attributes_clear(&comm_self.attributes, &comm_self.object);
     if (!error) error = attributes_clear(&comm_world.attributes, &comm_world.object);
     if (error) return error;
+    serve_until_all_finish();
     job_leave();
     lifecycle_phase = PHASE_AFTER;
     return MPI_SUCCESS;

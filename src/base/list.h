@@ -8,8 +8,8 @@ struct list {
 };
 
 /* The loop's body may remove `link`, but no other. */
-#define LIST_FOR_EACH(link, list)                                                                  \
-    for (struct list *link = (list)->next, *link##_after = (link)->next; (link) != (list);         \
+#define LIST_FOR_EACH(link, head)                                                                  \
+    for (struct list *link = (head)->next, *link##_after = (link)->next; (link) != (head);         \
          (link) = link##_after, link##_after = (link)->next)
 
 static inline void list_init(struct list *list) { list->next = list->previous = list; }

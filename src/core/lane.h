@@ -1,7 +1,8 @@
 /* A lane owns what communication needs locally: matching queues, requests and endpoints. */
 #pragma once
 
-#include "base/list.h"
+#include "core/match.h"
+#include "transport/shm/shm.h"
 
 /* Work that the progress engine does later, outside any transport callback. */
 struct task {
@@ -11,7 +12,20 @@ struct task {
 
 struct lane {
     struct list tasks;
+    struct request *free_requests;
+    struct peer **peers; /* by process; each is made on first use */
+    struct posted_queue posted;
+    struct early_queue early;
+    int64_t early_bytes;
+    uint32_t tickets_issued;
+    struct request_block *request_blocks;
+    struct port port;
 };
+
+/* While only one thread calls MPI at a time, one lane serves every communicator. */
+extern struct lane main_lane;
+
+void lane_init(struct lane *lane);
 
 /* Every rank finds the same lane for a communicator, from its context. */
 struct lane *lane_for_context(uint64_t context);
@@ -27,3 +41,6 @@ static inline void lane_schedule(struct lane *lane, struct task *task) {
 }
 
 static inline void task_cancel(struct task *task) { list_remove(&task->link); }
+
+/* Returns whether anything moved. */
+bool lane_run_tasks(struct lane *lane);

@@ -3,6 +3,7 @@
 
 #include "core/comm.h"
 #include "core/lane.h"
+#include "data/buffer.h"
 
 struct request;
 
@@ -11,6 +12,8 @@ struct request_type {
     /* Makes the request persistent. Called on an active request, which it may complete at once. */
     int (*start)(struct request *request);
     int (*cancel)(struct request *request);
+    /* Fills in the status, where the request's own fields do not. */
+    int (*query)(struct request *request, MPI_Status *status);
     /* Frees what `owner` holds. Its error is that of the call that frees the request. */
     int (*destroy)(struct request *request);
     /* Whether the program may free the request while it is active. */
@@ -32,13 +35,58 @@ struct request {
      * schedule a task, but must not communicate. */
     void (*on_complete)(struct request *request);
     void *owner; /* for the type's functions, or for on_complete */
+
+    /* The status. */
+    int64_t bytes;
+    int source, tag;
+    bool cancelled;
+
+    /* A send or receive in flight; src/p2p/ gives these their meaning. */
+    uint8_t stage, mode;
+    bool is_awaited;
+    struct buffer data;
+    struct posted_receive queued; /* a send uses only the link and the envelope */
+    int64_t position;
+    uint64_t ticket, peer_ticket, peer_address;
 };
 
+COLD int request_grow_pool(struct lane *lane);
+
+/* Makes sure that the next few request_create calls on the lane succeed. */
+static inline int request_reserve(struct lane *lane, int count) {
+    for (const struct request *spare = lane->free_requests; spare; spare = spare->owner)
+        if (--count == 0) return MPI_SUCCESS;
+    return request_grow_pool(lane);
+}
+
 /* The request starts active, or inactive if it is persistent. */
-int request_create(const struct request_type *type, struct comm *comm, struct request **request);
+static inline int request_create(const struct request_type *type, struct comm *comm,
+                                 struct request **created) {
+    struct lane *lane = comm->lane;
+    int error = request_reserve(lane, 1);
+    if (unlikely(error)) return error;
+    struct request *request = lane->free_requests;
+    lane->free_requests = request->owner;
+    request->type = type;
+    request->comm = object_retain(comm);
+    request->state = type->start ? REQUEST_INACTIVE : REQUEST_ACTIVE;
+    request->error = MPI_SUCCESS;
+    request->peer = PROCESS_UNKNOWN;
+    request->on_complete = NULL;
+    request->owner = NULL;
+    request->bytes = 0;
+    request->source = MPI_ANY_SOURCE;
+    request->tag = MPI_ANY_TAG;
+    request->cancelled = false;
+    *created = request;
+    return MPI_SUCCESS;
+}
 
 /* Ends an active request. Set `error` first if it failed. */
-void request_complete(struct request *request);
+static inline void request_complete(struct request *request) {
+    request->state = REQUEST_COMPLETE;
+    if (request->on_complete) request->on_complete(request);
+}
 
 static inline bool request_is_complete(const struct request *request) {
     return request->state == REQUEST_COMPLETE;
@@ -47,8 +95,28 @@ static inline bool request_is_complete(const struct request *request) {
 /* Makes progress until the request is complete, and returns its error. */
 int request_wait(struct request *request);
 
-/* For a request that is not active. */
-int request_free(struct request *request);
+/* For a request that is not active. A request keeps its handle slot for life. */
+static inline int request_free(struct request *request) {
+    int error = request->type->destroy ? request->type->destroy(request) : MPI_SUCCESS;
+    struct comm *comm = request->comm;
+    request->handle = handle_renew(request->handle);
+    handle_slot(request->handle)->kind = HANDLE_HIDDEN_REQUEST;
+    request->owner = comm->lane->free_requests;
+    comm->lane->free_requests = request;
+    object_release(comm);
+    return error;
+}
 
 /* Gives the request to the program. */
-MPI_Request request_publish(struct request *request);
+static inline MPI_Request request_publish(struct request *request) {
+    handle_slot(request->handle)->kind = HANDLE_REQUEST;
+    return (MPI_Request)request->handle;
+}
+
+/* Waits, fills in the status, frees the request and returns its error: a blocking call's end. */
+int request_finish(struct request *request, MPI_Status *status);
+
+/* MPI_Start, MPI_Cancel and MPI_Request_free. */
+int request_start(struct request *request);
+int request_cancel(struct request *request);
+int request_abandon(struct request *request);

@@ -19,6 +19,7 @@ struct node_rank {
     _Atomic uint32_t stage;
     _Atomic bool refuses_eager; /* its unexpected data has reached the limit */
     int32_t pid;
+    uint64_t job_address; /* of its own `job`, by which to check that the pid means this rank */
 
     /* Bit (sender % 64) is set when a ring that this rank does not poll has news. */
     _Alignas(LINE_PAIR) _Atomic uint64_t knocks;
@@ -28,6 +29,7 @@ struct node_header {
     int64_t bytes;
     int32_t rank_count;
     _Alignas(LINE_PAIR) _Atomic int64_t allocated;
+    _Atomic int64_t allocated_to_collectives;
     _Alignas(LINE_PAIR) _Atomic int32_t sleeping; /* ranks whose doorbell must be rung */
     _Atomic int32_t finished;                     /* ranks past STAGE_RUNNING */
     _Atomic int32_t gone;                         /* ranks at STAGE_GONE */

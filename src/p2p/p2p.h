@@ -5,6 +5,24 @@
 #include "core/request.h"
 #include "data/buffer.h"
 
+/* A ready send is a standard send. */
+enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
+
+int p2p_init(struct lane *lane);
+
+int p2p_send(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode);
+int p2p_isend(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode,
+              struct request **request);
+int p2p_send_init(const struct buffer *data, int dest, int tag, struct comm *comm,
+                  enum send_mode mode, struct request **request);
+
+int p2p_receive(const struct buffer *data, int source, int tag, struct comm *comm,
+                MPI_Status *status);
+int p2p_ireceive(const struct buffer *data, int source, int tag, struct comm *comm,
+                 struct request **request);
+int p2p_receive_init(const struct buffer *data, int source, int tag, struct comm *comm,
+                     struct request **request);
+
 /* For the library's own messages, on any channel of `comm`. `envelope.source` is whatever both
  * sides agree to call the sender; `to` and `from` (which may be PROCESS_UNKNOWN) are processes.
  * The request may be complete on return. It retains the datatype. The caller frees it. */

@@ -39,7 +39,8 @@ struct team_run {
     struct list link;
     bool started;
     int stage, member;
-    int64_t position;
+    uint64_t signature;
+    int64_t total, piece, position; /* of the largest block, in bytes */
 };
 
 /* Runs a call to its end, after those already queued. */

@@ -1,0 +1,197 @@
+#include "core/completion.h"
+
+#include "core/errhandler.h"
+#include "core/progress.h"
+#include "core/request.h"
+#include "core/status.h"
+
+#include <stdio.h>
+
+static inline struct request *look_up(MPI_Request handle) {
+    return handle_lookup((handle_t)handle, HANDLE_REQUEST);
+}
+
+static COLD int refuse_element(const MPI_Request *handles, int index) {
+    char name[48];
+    snprintf(name, sizeof name, "array_of_requests[%d]", index);
+    return error_known_nonzero(handle_refuse(name, (handle_t)handles[index], HANDLE_REQUEST));
+}
+
+/* NULL for a null or inactive request. */
+static inline struct request *look_up_active(MPI_Request handle) {
+    struct request *request = look_up(handle);
+    return request && request->state != REQUEST_INACTIVE ? request : NULL;
+}
+
+static void set_empty(MPI_Status *status) {
+    status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    if (status) status->MPI_ERROR = MPI_SUCCESS;
+}
+
+static inline int report(struct request *request, MPI_Status *status) {
+    if (unlikely(request->type->query)) return request->type->query(request, status);
+    status_set(status, request->source, request->tag, request->bytes);
+    if (unlikely(request->cancelled) && status) status_set_cancelled(status, true);
+    return request->error;
+}
+
+/* Hands a complete request's outcome to the program. */
+static ALWAYS_INLINE int retire(enum completion how, struct request *request, MPI_Request *handle,
+                                MPI_Status *status) {
+    int error = report(request, status);
+    if (unlikely(error)) error_blame(request->comm, error);
+    if (how == COMPLETE_PEEK) return error;
+    if (request->type->start) {
+        request->state = REQUEST_INACTIVE;
+        return error;
+    }
+    *handle = MPI_REQUEST_NULL;
+    int freeing_error = request_free(request);
+    return error ? error : freeing_error;
+}
+
+int complete_one(enum completion how, MPI_Request *handle, int *flag, MPI_Status *status) {
+    struct request *request = look_up(*handle);
+    if (unlikely(!request) && *handle != MPI_REQUEST_NULL)
+        return handle_refuse("request", (handle_t)*handle, HANDLE_REQUEST);
+    bool is_active = request && request->state != REQUEST_INACTIVE;
+    if (how == COMPLETE_WAIT) {
+        if (is_active) request_wait(request);
+    } else {
+        bool moved = (!is_active || !request_is_complete(request)) && progress();
+        *flag = !is_active || request_is_complete(request);
+        if (!*flag && !moved) wait_after_failed_test(request->peer);
+        if (!*flag) return MPI_SUCCESS;
+    }
+    if (is_active) return retire(how, request, handle, status);
+    set_empty(status);
+    return MPI_SUCCESS;
+}
+
+/* The state of an array of requests. */
+struct survey {
+    int first_complete; /* its index, or MPI_UNDEFINED */
+    int pending;
+    process_t first_peer, only_peer; /* whom the first pending request, and all of them, await */
+};
+
+static ALWAYS_INLINE int survey(int count, const MPI_Request *handles, struct survey *result) {
+    struct survey found = {MPI_UNDEFINED, 0, PROCESS_UNKNOWN, PROCESS_UNKNOWN};
+    for (int i = 0; i < count; i++) {
+        if (handles[i] == MPI_REQUEST_NULL) continue;
+        const struct request *request = look_up(handles[i]);
+        if (unlikely(!request)) return refuse_element(handles, i);
+        if (request_is_complete(request) && found.first_complete == MPI_UNDEFINED)
+            found.first_complete = i;
+        if (request->state != REQUEST_ACTIVE) continue;
+        if (!found.pending++) found.first_peer = found.only_peer = request->peer;
+        if (found.only_peer != request->peer) found.only_peer = PROCESS_UNKNOWN;
+    }
+    *result = found;
+    return MPI_SUCCESS;
+}
+
+static bool is_stuck(const struct survey *found) {
+    return found->pending && found->first_complete == MPI_UNDEFINED;
+}
+
+/* Makes progress: once for a test, and for a wait until a request is complete or none is active. */
+static int await_any(enum completion how, int count, const MPI_Request *handles,
+                     struct survey *found) {
+    bool moved = progress();
+    int error = survey(count, handles, found);
+    if (how != COMPLETE_WAIT) {
+        if (!error && !moved && is_stuck(found)) wait_after_failed_test(found->only_peer);
+        return error;
+    }
+    struct waiter waiter = {0};
+    while (!error && is_stuck(found)) {
+        progress_or_pause(&waiter, found->only_peer);
+        error = survey(count, handles, found);
+    }
+    waiter_reset(&waiter);
+    return error;
+}
+
+int complete_any(enum completion how, int count, MPI_Request *handles, int *index, int *flag,
+                 MPI_Status *status) {
+    struct survey found;
+    int error = await_any(how, count, handles, &found);
+    if (error) return error;
+    *index = found.first_complete;
+    if (how != COMPLETE_WAIT) *flag = !is_stuck(&found);
+    if (*index != MPI_UNDEFINED)
+        return retire(how, look_up(handles[*index]), &handles[*index], status);
+    if (!found.pending) set_empty(status);
+    return MPI_SUCCESS;
+}
+
+static MPI_Status *status_at(MPI_Status *statuses, int index) {
+    return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index];
+}
+
+/* Statuses get error fields only if some request fails. `overall` is the call's error so far. */
+static COLD int note_outcome(MPI_Status *statuses, int place, int index, int error, int overall) {
+    if (statuses) statuses[place].MPI_ERROR = error;
+    if (overall) return overall;
+    for (int i = 0; statuses && i < place; i++) statuses[i].MPI_ERROR = MPI_SUCCESS;
+    const char *message = error_message(error);
+    if (!message) return error_new(MPI_ERR_IN_STATUS, "request %d gave error %d", index, error);
+    return error_new(MPI_ERR_IN_STATUS, "request %d: %s", index, message);
+}
+
+int complete_all(enum completion how, int count, MPI_Request *handles, int *flag,
+                 MPI_Status *statuses) {
+    bool moved = how != COMPLETE_WAIT && progress();
+    struct survey found;
+    int overall = survey(count, handles, &found);
+    if (overall) return overall;
+    if (how != COMPLETE_WAIT) {
+        *flag = !found.pending;
+        if (found.pending && !moved) wait_after_failed_test(found.first_peer);
+        if (found.pending) return MPI_SUCCESS;
+    }
+    for (int i = 0; i < count; i++) {
+        struct request *request = look_up_active(handles[i]);
+        int error = MPI_SUCCESS;
+        if (request) {
+            if (!request_is_complete(request)) request_wait(request);
+            error = retire(how, request, &handles[i], status_at(statuses, i));
+        } else if (handles[i] == MPI_REQUEST_NULL || look_up(handles[i])) {
+            set_empty(status_at(statuses, i));
+        } else {
+            error = refuse_element(handles, i); /* it was in the array twice */
+        }
+        if (unlikely(error || overall)) overall = note_outcome(statuses, i, i, error, overall);
+    }
+    return overall;
+}
+
+int complete_some(enum completion how, int count, MPI_Request *handles, int *done_count,
+                  int *indices, MPI_Status *statuses) {
+    struct survey found;
+    int overall = await_any(how, count, handles, &found);
+    if (overall) return overall;
+    if (found.first_complete == MPI_UNDEFINED) {
+        *done_count = found.pending ? 0 : MPI_UNDEFINED;
+        return MPI_SUCCESS;
+    }
+    int done = 0;
+    for (int i = found.first_complete; i < count; i++) {
+        struct request *request = look_up(handles[i]);
+        if (!request || !request_is_complete(request)) continue;
+        int error = retire(how, request, &handles[i], status_at(statuses, done));
+        if (unlikely(error || overall)) overall = note_outcome(statuses, done, i, error, overall);
+        indices[done++] = i;
+    }
+    *done_count = done;
+    return overall;
+}
+
+int start_all(int count, const MPI_Request *handles) {
+    for (int i = 0; i < count; i++)
+        if (!look_up(handles[i])) return refuse_element(handles, i);
+    int error = MPI_SUCCESS;
+    for (int i = 0; !error && i < count; i++) error = request_start(look_up(handles[i]));
+    return error;
+}

@@ -1,0 +1,87 @@
+#include "core/request.h"
+
+#include "core/errhandler.h"
+#include "core/progress.h"
+#include "core/status.h"
+
+#include <stdlib.h>
+
+/* Never freed, so a late packet can always look at the request that its ticket names. */
+struct request_block {
+    struct request_block *next;
+    struct request requests[64];
+};
+
+int request_grow_pool(struct lane *lane) {
+    struct request_block *block = calloc(1, sizeof *block);
+    if (!block) return error_no_memory("a request");
+    block->next = lane->request_blocks;
+    lane->request_blocks = block;
+    for (size_t i = 0; i < ARRAY_LENGTH(block->requests); i++) {
+        struct request *request = &block->requests[i];
+        int error = handle_allocate(HANDLE_HIDDEN_REQUEST, request, &request->handle);
+        if (error) return error;
+        request->owner = lane->free_requests;
+        lane->free_requests = request;
+    }
+    return MPI_SUCCESS;
+}
+
+int request_wait(struct request *request) {
+    struct waiter waiter = {0};
+    while (!request_is_complete(request)) progress_or_pause(&waiter, request->peer);
+    waiter_reset(&waiter);
+    return request->error;
+}
+
+int request_finish(struct request *request, MPI_Status *status) {
+    int error = request_wait(request);
+    status_set(status, request->source, request->tag, request->bytes);
+    request_free(request);
+    return error;
+}
+
+static int blame(const struct request *request, int error) {
+    return error ? error_blame(request->comm, error) : MPI_SUCCESS;
+}
+
+int request_start(struct request *request) {
+    if (unlikely(!request->type->start))
+        return blame(request, error_new(MPI_ERR_REQUEST, "the request is not persistent"));
+    if (unlikely(request->state != REQUEST_INACTIVE))
+        return blame(request, error_new(MPI_ERR_REQUEST, "the request is still active; complete it "
+                                                         "with a wait or test first"));
+    request->state = REQUEST_ACTIVE;
+    request->error = MPI_SUCCESS;
+    request->cancelled = false;
+    int error = request->type->start(request);
+    if (error) request->state = REQUEST_INACTIVE;
+    return blame(request, error);
+}
+
+int request_cancel(struct request *request) {
+    if (!request->type->cancel)
+        return blame(request, error_new(MPI_ERR_REQUEST, "such a request cannot be cancelled"));
+    if (request->state == REQUEST_INACTIVE)
+        return blame(request, error_new(MPI_ERR_REQUEST, "the request has not been started"));
+    return blame(request, request->type->cancel(request));
+}
+
+/* No call is left to return an error from, so the standard makes it fatal. */
+static void free_abandoned(struct request *request) {
+    int error = request->error;
+    request_free(request);
+    if (!error) return;
+    error_add_context(error, "a request that the program had freed failed");
+    job_abort(error_class_of(error), error_message(error));
+}
+
+int request_abandon(struct request *request) {
+    if (request->state != REQUEST_ACTIVE) return request_free(request);
+    if (!request->type->may_abandon)
+        return blame(request, error_new(MPI_ERR_REQUEST, "such a request must be completed before "
+                                                         "it is freed"));
+    handle_slot(request->handle)->kind = HANDLE_HIDDEN_REQUEST;
+    request->on_complete = free_abandoned;
+    return MPI_SUCCESS;
+}

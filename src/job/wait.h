@@ -1,0 +1,47 @@
+/* The one way to wait: spin briefly, then yield, then sleep until a peer rings. The caller loops,
+ * looking for what it wants between calls of waiter_pause. */
+#pragma once
+
+#include "base/cpu.h"
+#include "job/job.h"
+
+enum waiter_phase { WAITER_SPINNING, WAITER_YIELDING, WAITER_ARMED, WAITER_DOZED, WAITER_DOOMED };
+
+/* Starts zeroed. */
+struct waiter {
+    uint32_t spins;
+    enum waiter_phase phase;
+    int64_t yielding_since;
+    int missing_rank;
+};
+
+/* How many pauses are spent spinning: none while other processes want this core. */
+extern uint32_t wait_spin_limit;
+
+void wait_init(void);
+void waiter_rest(struct waiter *waiter, process_t awaited);
+void waiter_disarm(void);
+
+/* Nothing has changed. `awaited` is the process that the caller cannot do without, or
+ * PROCESS_UNKNOWN. If no process can ever end the wait, this ends the job. */
+static inline void waiter_pause(struct waiter *waiter, process_t awaited) {
+    if (likely(waiter->spins++ < wait_spin_limit))
+        cpu_relax();
+    else
+        waiter_rest(waiter, awaited);
+}
+
+/* Whether the next pause may sleep, so that the caller's look must miss nothing. */
+static inline bool waiter_is_drowsy(const struct waiter *waiter) {
+    return waiter->phase >= WAITER_ARMED;
+}
+
+/* Something has changed, or the wait is over. */
+static inline void waiter_reset(struct waiter *waiter) {
+    if (unlikely(waiter_is_drowsy(waiter))) waiter_disarm();
+    waiter->spins = 0;
+    waiter->phase = WAITER_SPINNING;
+}
+
+/* For a test or probe that found nothing, and that the program probably calls in a loop. */
+void wait_after_failed_test(process_t awaited);

@@ -1,0 +1,201 @@
+/* The receiver's side of the protocol: matching what arrives, and keeping what comes early. */
+#include "base/error.h"
+#include "p2p/protocol.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Counts eager data that waits for a receive. Senders hear when it passes the limit. */
+static void account(struct lane *lane, int64_t bytes) {
+    bool was_full = lane->early_bytes > settings.unexpected_limit;
+    lane->early_bytes += bytes;
+    if (was_full != (lane->early_bytes > settings.unexpected_limit))
+        atomic_store_explicit(&lane->port.self->refuses_eager, !was_full, memory_order_relaxed);
+}
+
+static struct message *keep_message(struct peer *peer, const struct cell *cell, int64_t size,
+                                    int64_t data_bytes) {
+    struct message *message = malloc(sizeof *message + (size_t)data_bytes);
+    if (!message) protocol_out_of_memory("an unexpected message (see TUTTI_UNEXPECTED_LIMIT)");
+    message->queued.envelope = cell_envelope(cell);
+    message->peer = peer;
+    message->size = size;
+    message->send_ticket = 0;
+    message->arrived = 0;
+    early_append(&peer->lane->early, &message->queued);
+    return message;
+}
+
+static void fill_message(struct peer *peer, struct message *message, const struct cell *cell) {
+    copy_bytes(message->data + message->arrived, shm_payload(cell), cell->bytes);
+    message->arrived += cell->bytes;
+    peer->filling_message = message->arrived < message->size ? message : NULL;
+}
+
+/* Until the receive completes, `bytes` is the sender's size, which may not fit. */
+static inline void bind(struct request *receive, const struct peer *peer, struct envelope envelope,
+                        int64_t size) {
+    receive->stage = RECEIVE_MATCHED;
+    receive->peer = peer->link.rank;
+    receive->source = envelope.source;
+    receive->tag = envelope.tag;
+    receive->bytes = size;
+    receive->position = 0;
+}
+
+static COLD void truncate_receive(struct request *receive) {
+    int64_t room = buffer_bytes(&receive->data);
+    receive->error = error_new(MPI_ERR_TRUNCATE,
+                               "the message from source %d with tag %d has %" PRId64
+                               " bytes, but the receive buffer holds %" PRId64 " bytes",
+                               receive->source, receive->tag, receive->bytes, room);
+    receive->bytes = room;
+}
+
+/* Takes the next bytes of an eager message, and returns whether those were its last. */
+static inline bool fill_receive(struct request *receive, const void *data, int64_t bytes) {
+    int64_t room = buffer_bytes(&receive->data) - receive->position;
+    if (likely(room > 0)) payload_read(&receive->data, receive->position, data, min64(bytes, room));
+    receive->position += bytes;
+    if (receive->position < receive->bytes) return false;
+    if (unlikely(bytes > room)) truncate_receive(receive);
+    request_complete(receive);
+    return true;
+}
+
+void deliver_finish(struct request *receive) {
+    list_remove(&receive->queued.order);
+    receive->ticket = 0;
+    request_complete(receive);
+}
+
+static void accept_offer(struct peer *peer, struct request *receive, uint64_t send_ticket,
+                         uint64_t address) {
+    if (receive->bytes > buffer_bytes(&receive->data)) truncate_receive(receive);
+    list_init(&receive->queued.order);
+    if (receive->bytes == 0) {
+        push_notice(peer,
+                    (struct notice){.kind = PACKET_TAKEN, .extra[EXTRA_SEND_TICKET] = send_ticket});
+        deliver_finish(receive);
+        return;
+    }
+    push_notice(peer, (struct notice){
+                          .kind = PACKET_ACCEPT,
+                          .extra = {(uint64_t)receive->bytes, send_ticket, ticket_issue(receive)}});
+    if (!address || peer->link.is_pull_denied) return;
+    receive->peer_ticket = send_ticket;
+    receive->peer_address = address;
+    list_append(&peer->pullable, &receive->queued.order);
+    lane_schedule(peer->lane, &peer->puller);
+}
+
+/* `message` is no longer in the queue. */
+void deliver_message(struct message *message, struct request *receive) {
+    struct peer *peer = message->peer;
+    bind(receive, peer, message->queued.envelope, message->size);
+    if (message->send_ticket) {
+        accept_offer(peer, receive, message->send_ticket, message->address);
+    } else {
+        if (!fill_receive(receive, message->data, message->arrived)) {
+            peer->filling_message = NULL;
+            peer->filling_receive = receive;
+        }
+        account(peer->lane, -(message->size + (int64_t)sizeof *message));
+    }
+    free(message);
+}
+
+static inline struct request *match(struct peer *peer, const struct cell *cell, int64_t size) {
+    struct posted_receive *posted = posted_find(&peer->lane->posted, cell_envelope(cell));
+    if (!posted) return NULL;
+    posted_remove(&peer->lane->posted, posted);
+    struct request *receive = CONTAINER_OF(posted, struct request, queued);
+    bind(receive, peer, cell_envelope(cell), size);
+    return receive;
+}
+
+/* The packet handlers return whether they completed a receive. */
+
+static inline bool handle_eager(struct peer *peer, const struct cell *cell, int64_t size) {
+    struct request *receive = match(peer, cell, size);
+    if (likely(receive)) {
+        if (fill_receive(receive, shm_payload(cell), cell->bytes)) return true;
+        peer->filling_receive = receive;
+        return false;
+    }
+    fill_message(peer, keep_message(peer, cell, size, size), cell);
+    account(peer->lane, size + (int64_t)sizeof(struct message));
+    return false;
+}
+
+static bool handle_more(struct peer *peer, const struct cell *cell) {
+    if (!peer->filling_message)
+        return fill_receive(peer->filling_receive, shm_payload(cell), cell->bytes);
+    fill_message(peer, peer->filling_message, cell);
+    return false;
+}
+
+static void handle_offer(struct peer *peer, const struct cell *cell) {
+    int64_t size = (int64_t)cell->extra[EXTRA_SIZE];
+    struct request *receive = match(peer, cell, size);
+    if (receive) {
+        accept_offer(peer, receive, cell->extra[EXTRA_SEND_TICKET], cell->extra[EXTRA_ADDRESS]);
+        return;
+    }
+    struct message *message = keep_message(peer, cell, size, 0);
+    message->send_ticket = cell->extra[EXTRA_SEND_TICKET];
+    message->address = cell->extra[EXTRA_ADDRESS];
+}
+
+static bool handle_data(const struct cell *cell) {
+    struct request *receive = ticket_request(cell->header[0]);
+    if (!receive) return false;
+    payload_read(&receive->data, receive->position, shm_payload(cell), cell->bytes);
+    receive->position += cell->bytes;
+    if (receive->position < receive->bytes) return false;
+    deliver_finish(receive);
+    return true;
+}
+
+static void handle_recall(struct peer *peer, const struct cell *cell) {
+    struct early_queue *early = &peer->lane->early;
+    struct early_message *oldest = early_find(early, cell_envelope(cell));
+    uint64_t ticket = cell->extra[EXTRA_SEND_TICKET];
+    for (struct list *at = oldest ? &oldest->order : &early->order; at != &early->order;
+         at = at->next) {
+        struct message *message = CONTAINER_OF(at, struct message, queued.order);
+        if (message->peer != peer || message->send_ticket != ticket) continue;
+        early_remove(early, &message->queued);
+        free(message);
+        push_notice(peer,
+                    (struct notice){.kind = PACKET_RECALLED, .extra[EXTRA_SEND_TICKET] = ticket});
+        return;
+    }
+}
+
+static NOINLINE bool handle_other(struct peer *peer, const struct cell *cell) {
+    switch (cell->kind) {
+    case PACKET_FIRST: return handle_eager(peer, cell, (int64_t)cell->extra[EXTRA_SIZE]);
+    case PACKET_MORE: return handle_more(peer, cell);
+    case PACKET_DATA: return handle_data(cell);
+    case PACKET_OFFER: handle_offer(peer, cell); break;
+    case PACKET_RECALL: handle_recall(peer, cell); break;
+    default: push_handle_reply(peer, cell); break;
+    }
+    return false;
+}
+
+/* At most one ring's worth, so that a fast sender cannot keep us here. */
+static ALWAYS_INLINE void deliver(struct peer *peer, bool may_stop_early) {
+    const struct cell *cell;
+    for (int i = 0; i < RING_CELLS && (cell = shm_peek(&peer->link)); i++) {
+        bool completed = likely(cell->kind == PACKET_WHOLE) ? handle_eager(peer, cell, cell->bytes)
+                                                            : handle_other(peer, cell);
+        shm_consume(&peer->link);
+        /* The program may be about to post the next receive, which would save a copy. */
+        if (may_stop_early && completed && posted_is_empty(&peer->lane->posted)) return;
+    }
+}
+
+void deliver_cells(struct link *link) { deliver(CONTAINER_OF(link, struct peer, link), true); }
+void deliver_all_published(struct peer *peer) { deliver(peer, false); }

@@ -1,0 +1,84 @@
+#include "p2p/exchange.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+struct exchange {
+    struct request *whole, *send, *receive; /* a half is NULL once it has finished */
+    char outgoing[];                        /* a replace call's copy of what it sends */
+};
+
+static void finish_half(struct request *half) {
+    struct exchange *exchange = half->owner;
+    struct request *whole = exchange->whole;
+    if (!whole->error) whole->error = half->error;
+    whole->cancelled |= half->cancelled;
+    if (half == exchange->receive) {
+        whole->source = half->source;
+        whole->tag = half->tag;
+        whole->bytes = half->bytes;
+        exchange->receive = NULL;
+    } else {
+        exchange->send = NULL;
+    }
+    request_free(half);
+    struct request *other = exchange->send ? exchange->send : exchange->receive;
+    if (other)
+        whole->peer = other->peer;
+    else
+        request_complete(whole);
+}
+
+static void watch_half(struct exchange *exchange, struct request *half) {
+    half->owner = exchange;
+    half->on_complete = finish_half;
+    if (request_is_complete(half)) finish_half(half);
+}
+
+static int destroy_exchange(struct request *whole) {
+    free(whole->owner);
+    return MPI_SUCCESS;
+}
+
+static const struct request_type exchange_type = {.destroy = destroy_exchange, .may_abandon = true};
+
+int p2p_iexchange(const struct buffer *out, int dest, int send_tag, const struct buffer *in,
+                  int source, int receive_tag, struct comm *comm, struct request **request) {
+    int64_t copied = out == in && dest != MPI_PROC_NULL ? buffer_bytes(out) : 0;
+    struct exchange *exchange = calloc(1, sizeof *exchange + (size_t)copied);
+    if (!exchange) return error_no_memory("a send-receive");
+    int error = request_reserve(comm->lane, 3);
+    if (!error) error = request_create(&exchange_type, comm, &exchange->whole);
+    if (error) {
+        free(exchange);
+        return error;
+    }
+    struct buffer copy = buffer_of_bytes(exchange->outgoing, copied);
+    if (copied) buffer_pack(out, 0, exchange->outgoing, copied);
+    /* With their requests reserved, neither half can fail to start. */
+    p2p_ireceive(in, source, receive_tag, comm, &exchange->receive);
+    p2p_isend(copied ? &copy : out, dest, send_tag, comm, SEND_STANDARD, &exchange->send);
+    *request = exchange->whole;
+    exchange->whole->owner = exchange;
+    exchange->whole->peer = exchange->receive->peer;
+    watch_half(exchange, exchange->receive);
+    watch_half(exchange, exchange->send);
+    return MPI_SUCCESS;
+}
+
+int p2p_exchange(const struct buffer *out, int dest, int send_tag, const struct buffer *in,
+                 int source, int receive_tag, struct comm *comm, MPI_Status *status) {
+    struct request *request;
+    if (out == in) {
+        int error = p2p_iexchange(out, dest, send_tag, in, source, receive_tag, comm, &request);
+        return error ? error : request_finish(request, status);
+    }
+    /* Starting the send takes in no packets, so the receive is still posted in time. */
+    int error = request_reserve(comm->lane, 2);
+    if (!error) error = p2p_isend(out, dest, send_tag, comm, SEND_STANDARD, &request);
+    if (error) return error;
+    error = p2p_receive(in, source, receive_tag, comm, status);
+    int send_error = request_finish(request, MPI_STATUS_IGNORE);
+    return error ? error : send_error;
+}

@@ -1,0 +1,47 @@
+/* Setting up the protocol's state for a lane and for each peer. */
+#include "base/error.h"
+#include "p2p/protocol.h"
+
+#include <stdlib.h>
+
+static struct link *link_to(struct port *port, int rank) {
+    return &peer_of(CONTAINER_OF(port, struct lane, port), rank)->link;
+}
+
+int p2p_init(struct lane *lane) {
+    lane->peers = calloc((size_t)job.size, sizeof(struct peer *));
+    if (!lane->peers) return error_no_memory("the table of peers");
+    lane->port.link_to = link_to;
+    lane->port.deliver = deliver_cells;
+    return MPI_SUCCESS;
+}
+
+/* Packets are handled on behalf of no call in particular, so there is nobody to tell. */
+void protocol_out_of_memory(const char *what) {
+    job_abort(MPI_ERR_NO_MEM, error_message(error_no_memory(what)));
+}
+
+struct peer *peer_create(struct lane *lane, process_t process) {
+    struct peer *peer = calloc(1, sizeof *peer);
+    if (!peer) protocol_out_of_memory("a connection to another rank");
+    shm_link_init(&peer->link, &lane->port, (int)process);
+    peer->lane = lane;
+    list_init(&peer->sends);
+    list_init(&peer->streams);
+    list_init(&peer->notices);
+    list_init(&peer->pullable);
+    task_init(&peer->pusher, push_waiting);
+    task_init(&peer->puller, pull_if_stalled);
+    return lane->peers[process] = peer;
+}
+
+/* A handle would not do: a persistent request keeps its handle from one message to the next. */
+uint64_t ticket_issue(struct request *request) {
+    uint64_t serial = ++request->comm->lane->tickets_issued;
+    return request->ticket = serial << 32 | (uint32_t)request->handle;
+}
+
+struct request *ticket_request(uint64_t ticket) {
+    struct request *request = handle_slot(ticket)->object;
+    return request->ticket == ticket ? request : NULL;
+}

@@ -1,0 +1,124 @@
+/* The receive calls. */
+#include "core/status.h"
+#include "job/wait.h"
+#include "p2p/protocol.h"
+
+static inline struct envelope envelope_for(const struct comm *comm, int source, int tag) {
+    return (struct envelope){comm->context + CHANNEL_USER, source, tag};
+}
+
+static ALWAYS_INLINE void start_receive(struct request *receive, struct envelope wanted) {
+    if (unlikely(wanted.source == MPI_PROC_NULL)) {
+        receive->source = MPI_PROC_NULL;
+        request_complete(receive);
+        return;
+    }
+    struct lane *lane = receive->comm->lane;
+    struct early_message *early = early_find(&lane->early, wanted);
+    if (early) {
+        early_remove(&lane->early, early);
+        deliver_message(CONTAINER_OF(early, struct message, queued), receive);
+    } else {
+        receive->stage = RECEIVE_POSTED;
+        posted_append(&lane->posted, &receive->queued);
+    }
+}
+
+static int restart_receive(struct request *receive) {
+    receive->peer = process_of_rank(receive->comm, receive->queued.envelope.source);
+    start_receive(receive, receive->queued.envelope);
+    return MPI_SUCCESS;
+}
+
+static int cancel_receive(struct request *receive) {
+    if (request_is_complete(receive) || receive->stage != RECEIVE_POSTED) return MPI_SUCCESS;
+    posted_remove(&receive->comm->lane->posted, &receive->queued);
+    receive->cancelled = true;
+    receive->bytes = 0;
+    request_complete(receive);
+    return MPI_SUCCESS;
+}
+
+static const struct request_type once = {
+    .cancel = cancel_receive, .destroy = transfer_destroy, .may_abandon = true};
+static const struct request_type persistent = {.start = restart_receive,
+                                               .cancel = cancel_receive,
+                                               .destroy = transfer_destroy,
+                                               .may_abandon = true};
+
+static ALWAYS_INLINE int post(const struct buffer *data, process_t from, struct envelope envelope,
+                              struct comm *comm, struct request **request) {
+    struct request *receive;
+    int error = request_create(&once, comm, &receive);
+    if (error) return error;
+    transfer_prepare(receive, data, from, envelope);
+    start_receive(receive, envelope);
+    *request = receive;
+    return MPI_SUCCESS;
+}
+
+int p2p_post_receive(const struct buffer *data, process_t from, struct envelope envelope,
+                     struct comm *comm, struct request **request) {
+    return post(data, from, envelope, comm, request);
+}
+
+int p2p_ireceive(const struct buffer *data, int source, int tag, struct comm *comm,
+                 struct request **request) {
+    return post(data, process_of_rank(comm, source), envelope_for(comm, source, tag), comm,
+                request);
+}
+
+int p2p_receive_init(const struct buffer *data, int source, int tag, struct comm *comm,
+                     struct request **request) {
+    int error = request_create(&persistent, comm, request);
+    if (!error) transfer_prepare(*request, data, PROCESS_UNKNOWN, envelope_for(comm, source, tag));
+    return error;
+}
+
+/* With nothing else in flight, a blocking receive can watch its sender's ring for a moment and take
+ * a one-packet message straight from there, with no request. */
+static ALWAYS_INLINE bool receive_directly(const struct buffer *data, process_t from,
+                                           struct envelope wanted, struct lane *lane,
+                                           MPI_Status *status) {
+    if (!posted_is_empty(&lane->posted) || !list_is_empty(&lane->tasks) ||
+        early_find(&lane->early, wanted))
+        return false;
+    struct link *link = &peer_of(lane, from)->link;
+    const struct cell *cell;
+    for (uint32_t spins = wait_spin_limit / 8; !(cell = shm_peek(link)); spins--) {
+        if (!spins) return false;
+        cpu_relax();
+    }
+    struct envelope sent = cell_envelope(cell);
+    int64_t bytes = cell->bytes;
+    if (cell->kind != PACKET_WHOLE || !envelope_matches(wanted, sent) || bytes > buffer_bytes(data))
+        return false;
+    payload_read(data, 0, shm_payload(cell), bytes);
+    shm_consume(link);
+    status_set(status, sent.source, sent.tag, bytes);
+    return true;
+}
+
+static NOINLINE int receive_slowly(struct buffer data, int source, int tag, struct comm *comm,
+                                   MPI_Status *status) {
+    struct request *receive;
+    int error = p2p_ireceive(&data, source, tag, comm, &receive);
+    return error ? error : request_finish(receive, status);
+}
+
+int p2p_receive(const struct buffer *data, int source, int tag, struct comm *comm,
+                MPI_Status *status) {
+    if (source >= 0 && receive_directly(data, group_process(comm->peers, source),
+                                        envelope_for(comm, source, tag), comm->lane, status))
+        return MPI_SUCCESS;
+    return receive_slowly(*data, source, tag, comm, status);
+}
+
+int receive_message(const struct buffer *data, struct message *message, struct comm *comm,
+                    struct request **request) {
+    int error = request_create(&once, comm, request);
+    if (error) return error;
+    transfer_prepare(*request, data, PROCESS_UNKNOWN, message->queued.envelope);
+    deliver_message(message, *request);
+    return MPI_SUCCESS;
+}

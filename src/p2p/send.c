@@ -1,0 +1,100 @@
+/* The send calls. */
+#include "p2p/buffered.h"
+#include "p2p/protocol.h"
+
+static inline struct envelope envelope_from(const struct comm *comm, int tag) {
+    return (struct envelope){comm->context + CHANNEL_USER, comm->rank, tag};
+}
+
+static ALWAYS_INLINE int start_send(struct request *send) {
+    if (unlikely(send->peer == PROCESS_UNKNOWN)) { /* MPI_PROC_NULL */
+        request_complete(send);
+        return MPI_SUCCESS;
+    }
+    if (unlikely(send->mode == SEND_BUFFERED)) {
+        int error = buffered_send(&send->data, send->peer, send->queued.envelope, send->comm);
+        if (!error) request_complete(send);
+        return error;
+    }
+    struct peer *peer = peer_of(send->comm->lane, send->peer);
+    if (send->mode == SEND_STANDARD && push_whole(peer, &send->data, send->queued.envelope))
+        request_complete(send);
+    else
+        push_send(peer, send);
+    return MPI_SUCCESS;
+}
+
+static int restart_send(struct request *send) { return start_send(send); }
+
+static const struct request_type once = {
+    .cancel = push_cancel, .destroy = transfer_destroy, .may_abandon = true};
+static const struct request_type persistent = {
+    .start = restart_send, .cancel = push_cancel, .destroy = transfer_destroy, .may_abandon = true};
+static const struct request_type sent_at_once = {.cancel = push_cancel};
+
+static inline int create_send(const struct request_type *type, const struct buffer *data,
+                              process_t to, struct envelope envelope, struct comm *comm,
+                              enum send_mode mode, struct request **send) {
+    int error = request_create(type, comm, send);
+    if (error) return error;
+    transfer_prepare(*send, data, to, envelope);
+    (*send)->mode = mode;
+    (*send)->is_awaited = false;
+    return MPI_SUCCESS;
+}
+
+static NOINLINE int post_slowly(struct buffer data, process_t to, struct envelope envelope,
+                                struct comm *comm, enum send_mode mode, bool is_awaited,
+                                struct request **request) {
+    struct request *send;
+    int error = create_send(&once, &data, to, envelope, comm, mode, &send);
+    if (error) return error;
+    send->is_awaited = is_awaited;
+    error = start_send(send);
+    if (error)
+        request_free(send);
+    else
+        *request = send;
+    return error;
+}
+
+static ALWAYS_INLINE bool send_at_once(const struct buffer *data, process_t to,
+                                       struct envelope envelope, struct comm *comm,
+                                       enum send_mode mode) {
+    return mode == SEND_STANDARD && likely(to != PROCESS_UNKNOWN) &&
+           push_whole(peer_of(comm->lane, to), data, envelope);
+}
+
+static ALWAYS_INLINE int post(const struct buffer *data, process_t to, struct envelope envelope,
+                              struct comm *comm, enum send_mode mode, struct request **request) {
+    /* With a request at hand nothing can fail once the message has gone. */
+    if (unlikely(!comm->lane->free_requests || !send_at_once(data, to, envelope, comm, mode)))
+        return post_slowly(*data, to, envelope, comm, mode, false, request);
+    int error = request_create(&sent_at_once, comm, request);
+    if (!error) (*request)->state = REQUEST_COMPLETE;
+    return error;
+}
+
+int p2p_post_send(const struct buffer *data, process_t to, struct envelope envelope,
+                  struct comm *comm, struct request **request) {
+    return post(data, to, envelope, comm, SEND_STANDARD, request);
+}
+
+int p2p_isend(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode,
+              struct request **request) {
+    return post(data, process_of_rank(comm, dest), envelope_from(comm, tag), comm, mode, request);
+}
+
+int p2p_send(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode) {
+    process_t to = process_of_rank(comm, dest);
+    if (likely(send_at_once(data, to, envelope_from(comm, tag), comm, mode))) return MPI_SUCCESS;
+    struct request *send;
+    int error = post_slowly(*data, to, envelope_from(comm, tag), comm, mode, true, &send);
+    return error ? error : request_finish(send, MPI_STATUS_IGNORE);
+}
+
+int p2p_send_init(const struct buffer *data, int dest, int tag, struct comm *comm,
+                  enum send_mode mode, struct request **request) {
+    return create_send(&persistent, data, process_of_rank(comm, dest), envelope_from(comm, tag),
+                       comm, mode, request);
+}

@@ -1,0 +1,90 @@
+/* The sender's side: room in a ring, and chunks from the pool. */
+#include "transport/shm/shm.h"
+
+_Static_assert(sizeof(struct cell) == CACHE_LINE, "a cell is one cache line");
+_Static_assert(sizeof(struct ring) <= NODE_BYTES_PER_PAIR, "rings keep within their share");
+_Static_assert((int64_t)POOL_CHUNKS *CHUNK_BYTES <= NODE_TRANSPORT_BYTES_PER_RANK,
+               "the pool keeps within its share");
+
+static void queue_push(struct chunk_queue *queue, struct chunk *chunk) {
+    *(queue->count++ ? &queue->last->next : &queue->first) = chunk;
+    queue->last = chunk;
+}
+
+static struct chunk *queue_pop(struct chunk_queue *queue) {
+    struct chunk *chunk = queue->first;
+    queue->first = chunk->next;
+    queue->count--;
+    return chunk;
+}
+
+void shm_port_init(struct port *port) {
+    port->self = &node_memory->ranks[job.rank];
+    port->self->job_address = (uintptr_t)&job;
+    int64_t pool = node_memory_allocate((int64_t)POOL_CHUNKS * CHUNK_BYTES);
+    for (int64_t i = 0; i < POOL_CHUNKS; i++) {
+        port->chunks[i].offset = pool + i * CHUNK_BYTES;
+        queue_push(&port->free_chunks, &port->chunks[i]);
+    }
+}
+
+void shm_link_init(struct link *link, struct port *port, int rank) {
+    *link = (struct link){
+        .in = &shm_silent_ring, .rank = rank, .peer = &node_memory->ranks[rank], .port = port};
+}
+
+static void open_ring(struct link *link) {
+    int64_t offset = node_memory_allocate(sizeof(struct ring));
+    link->out = node_memory_at(offset);
+    link->spare.offset = offset + (int64_t)offsetof(struct ring, spare_chunk);
+    atomic_store(node_memory_link(job.rank, link->rank), offset);
+}
+
+/* Takes back the cells and chunks that the receiver has finished with. */
+static void reclaim(struct link *link) {
+    /* Acquire: pairs with shm_consume. */
+    uint32_t consumed = atomic_load_explicit(&link->out->consumed, memory_order_acquire);
+    link->room_until = consumed + RING_CELLS;
+    while (link->held.count && (int32_t)(consumed - link->held.first->cell_number) >= 0) {
+        struct chunk *chunk = queue_pop(&link->held);
+        chunk->holder = NULL;
+        if (chunk != &link->spare) queue_push(&link->port->free_chunks, chunk);
+    }
+}
+
+bool shm_find_room(struct link *link) {
+    if (!link->out) open_ring(link);
+    reclaim(link);
+    return link->sent != link->room_until;
+}
+
+static NOINLINE struct chunk *find_chunk(struct link *link) {
+    struct port *port = link->port;
+    reclaim(link);
+    if (link->held.count >= LINK_CHUNKS) return NULL;
+    if (!port->free_chunks.count)
+        for (int i = 0; i < POOL_CHUNKS; i++) {
+            struct link *holder = port->chunks[i].holder;
+            if (holder && holder->held.first == &port->chunks[i]) reclaim(holder);
+        }
+    if (port->free_chunks.count) return queue_pop(&port->free_chunks);
+    return link->spare.holder ? NULL : &link->spare;
+}
+
+void *shm_take_chunk(struct link *link, struct cell *cell) {
+    struct chunk_queue *free_chunks = &link->port->free_chunks;
+    bool is_easy = link->held.count < LINK_CHUNKS && free_chunks->count;
+    struct chunk *chunk = likely(is_easy) ? queue_pop(free_chunks) : find_chunk(link);
+    if (!chunk) return NULL;
+    chunk->holder = link;
+    chunk->cell_number = link->sent + 1;
+    queue_push(&link->held, chunk);
+    cell->chunk = chunk->offset;
+    return node_memory_at(chunk->offset);
+}
+
+void shm_knock(struct link *link) {
+    /* Release: a receiver that takes the bit sees the ring and the cell. */
+    atomic_fetch_or_explicit(&link->peer->knocks, (uint64_t)1 << job.rank % 64,
+                             memory_order_release);
+}
