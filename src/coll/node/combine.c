@@ -1,0 +1,57 @@
+#include "coll/node/combine.h"
+
+#include "transport/payload.h"
+
+enum { DEEPEST_TREE = 32 };
+
+static _Alignas(CACHE_LINE) char partial_results[DEEPEST_TREE][COMBINE_BLOCK_BYTES];
+static _Alignas(CACHE_LINE) char own_copy[COMBINE_BLOCK_BYTES];
+
+/* An in-place reduce-scatter's result may partly overlap this operand, hence its copy. */
+static const char *own_block(const struct team_run *run, const struct span *own, int64_t at,
+                             int64_t bytes) {
+    enum coll_kind kind = run->call->kind;
+    bool may_overlap = run->call->in_place && kind != COLL_ALLREDUCE && kind != COLL_REDUCE;
+    if (buffer_is_dense(&own->buffer) && !may_overlap)
+        return buffer_start(&own->buffer) + own->position + at;
+    buffer_pack(&own->buffer, own->position + at, own_copy, bytes);
+    return own_copy;
+}
+
+static int combine_block(const struct team *team, const struct team_run *run,
+                         struct operands operands, const struct span *result, int64_t at,
+                         int64_t bytes) {
+    char *target = buffer_is_dense(&result->buffer)
+                       ? buffer_start(&result->buffer) + result->position + at
+                       : partial_results[0];
+    const char *stack[DEEPEST_TREE + 1];
+    int depth = 0, merges_left = team->size - 1;
+    stack[0] = target;
+    for (const struct tree_leaf *leaf = run->tree; leaf < run->tree + team->size; leaf++) {
+        stack[depth++] =
+            leaf->member == team->me
+                ? own_block(run, operands.own, at, bytes)
+                : slots_data(team, leaf->member, operands.post_bytes) + operands.offset + at;
+        for (int merge = 0; merge < leaf->merges && depth > 1; merge++, depth--) {
+            char *merged = --merges_left ? partial_results[depth - 2] : target;
+            int error = reduction_apply(&run->call->reduction, merged, stack[depth - 2],
+                                        stack[depth - 1], bytes);
+            if (error) return error;
+            stack[depth - 2] = merged;
+        }
+    }
+    if (!buffer_is_dense(&result->buffer) || stack[0] != target)
+        payload_read(&result->buffer, result->position + at, stack[0], bytes);
+    return MPI_SUCCESS;
+}
+
+int combine_tree(const struct team *team, const struct team_run *run, struct operands operands,
+                 const struct span *result) {
+    int64_t bytes = operands.own->bytes, block = bytes;
+    if (bytes > COMBINE_BLOCK_BYTES)
+        block = COMBINE_BLOCK_BYTES - COMBINE_BLOCK_BYTES % run->call->reduction.unit;
+    int error = MPI_SUCCESS;
+    for (int64_t at = 0; !error && at < bytes; at += block)
+        error = combine_block(team, run, operands, result, at, min64(block, bytes - at));
+    return error;
+}

@@ -1,0 +1,37 @@
+/* Reducing the members' posts in the order of a reduction tree. */
+#pragma once
+
+#include "coll/node/slots.h"
+
+/* Small enough that partial results stay in the L1 cache. Also the largest reduction unit. */
+enum { COMBINE_BLOCK_BYTES = 4 * KIB };
+
+/* Part of a buffer's packed form. */
+struct span {
+    struct buffer buffer;
+    int64_t position, bytes;
+};
+
+/* Each other member's operand is `offset` bytes into its post of `post_bytes`. */
+struct operands {
+    const struct span *own;
+    int64_t post_bytes, offset;
+};
+
+int combine_tree(const struct team *team, const struct team_run *run, struct operands operands,
+                 const struct span *result);
+
+/* Two dense operands need no room for partial results. */
+static ALWAYS_INLINE int combine(const struct team *team, const struct team_run *run,
+                                 struct operands operands, const struct span *result) {
+    const struct span *own = operands.own;
+    if (team->size != 2 || !buffer_is_dense(&own->buffer) || !buffer_is_dense(&result->buffer) ||
+        (run->call->in_place && buffer_start(&own->buffer) != buffer_start(&result->buffer)))
+        return combine_tree(team, run, operands, result);
+    if (!own->bytes) return MPI_SUCCESS;
+    const char *ours = buffer_start(&own->buffer) + own->position;
+    const char *theirs = slots_data(team, 1 - team->me, operands.post_bytes) + operands.offset;
+    bool ours_is_left = run->tree[0].member == team->me;
+    return reduction_apply(&run->call->reduction, buffer_start(&result->buffer) + result->position,
+                           ours_is_left ? ours : theirs, ours_is_left ? theirs : ours, own->bytes);
+}

@@ -1,0 +1,298 @@
+/* A call moves its blocks a piece at a time, one step for each piece. The collectives differ only
+ * in their shape: who posts, what a post holds, and what its readers do with it. */
+#include "coll/node/flat.h"
+
+#include "coll/node/combine.h"
+#include "coll/node/signature.h"
+#include "transport/payload.h"
+
+enum flow { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT };
+
+struct shape {
+    enum flow flow;
+    bool split;   /* a post has a part for each reader */
+    bool reduces; /* readers combine the posts instead of copying each */
+};
+
+enum stage { STAGE_NEW, STAGE_POST, STAGE_READ, STAGE_READ_SLICES };
+
+enum {
+    /* Small pieces let readers start early; when ranks share cores, each step costs a switch. */
+    ONE_WAY_PIECE = 16 * KIB,
+    EXCHANGE_PIECE = 32 * KIB,
+    /* Below this many bytes for one member to read, a second step costs more than it saves. */
+    SLICING_MINIMUM = 16 * KIB,
+    CROWDED_SLICING_MINIMUM = 128 * KIB,
+};
+
+static int64_t largest_part(int size) { return (int64_t)(BANK_BYTES / size) & -CACHE_LINE; }
+
+bool team_can_run(int size, const struct coll_call *call) {
+    if (size > SIGNATURE_ROOT_LIMIT) return false;
+    switch (call->kind) {
+    case COLL_BARRIER:
+    case COLL_BCAST:
+    case COLL_GATHER:
+    case COLL_SCATTER:
+    case COLL_ALLGATHER:
+    case COLL_ALLGATHERV:
+    case COLL_ALLTOALL: return true;
+    case COLL_REDUCE:
+    case COLL_ALLREDUCE:
+    case COLL_REDUCE_SCATTER:
+    case COLL_REDUCE_SCATTER_BLOCK:
+        return call->reduction.unit <= CACHE_LINE ||
+               call->reduction.unit <= min64(COMBINE_BLOCK_BYTES, largest_part(size));
+    default: return false;
+    }
+}
+
+static int64_t largest_block(const struct blocks *blocks, int size) {
+    int64_t count = 0;
+    for (int member = 0; member < size; member++)
+        count = max64(count, integers_at(blocks->varying->counts, member));
+    return count * blocks->first.type->size;
+}
+
+static NOINLINE int64_t choose_piece(const struct team *team, const struct team_run *run,
+                                     struct shape shape, int64_t wanted) {
+    int64_t piece = shape.split ? largest_part(team->size) : BANK_BYTES;
+    if (!job.crowded)
+        piece = min64(piece, shape.flow == ALL_TO_ALL ? EXCHANGE_PIECE : ONE_WAY_PIECE);
+    int64_t unit = shape.reduces ? run->call->reduction.unit : 1;
+    return min64(round_up(wanted, unit), piece - piece % unit);
+}
+
+static ALWAYS_INLINE void begin(const struct team *team, struct team_run *run, struct shape shape,
+                                const struct blocks *side) {
+    const struct coll_call *call = run->call;
+    if (call->kind != COLL_BARRIER)
+        run->total = side->varying ? largest_block(side, team->size) : buffer_bytes(&side->first);
+    run->piece = run->total <= CACHE_LINE ? run->total : choose_piece(team, run, shape, run->total);
+    run->signature = signature_of(call->kind, shape.reduces ? call->reduction.op->code : 0,
+                                  shape.flow == ALL_TO_ALL ? 0 : call->root, run->total);
+    run->stage = STAGE_POST;
+}
+
+static ALWAYS_INLINE struct span span_of(struct buffer buffer, int64_t position, int64_t most) {
+    return (struct span){buffer, position, max64(min64(buffer_bytes(&buffer) - position, most), 0)};
+}
+
+/* This step's piece of a member's block. In a sliced call the "blocks" are neighbouring pieces. */
+static ALWAYS_INLINE struct span piece_of(const struct team_run *run, const struct blocks *side,
+                                          int member, bool sliced) {
+    if (sliced) return span_of(side->first, run->position + member * run->piece, run->piece);
+    return span_of(blocks_at(side, member), run->position, run->piece);
+}
+
+static ALWAYS_INLINE struct span only_piece(const struct team_run *run, const struct blocks *side) {
+    return span_of(side->first, run->position, run->piece);
+}
+
+/* From one reader's part of a post to the next. Tiny parts share lines. */
+static ALWAYS_INLINE int64_t part_stride(const struct team_run *run) {
+    return run->piece < CACHE_LINE ? run->piece : round_up(run->piece, CACHE_LINE);
+}
+
+static ALWAYS_INLINE int64_t post_bytes(const struct team *team, const struct team_run *run,
+                                        bool split) {
+    return split ? team->size * part_stride(run) : run->piece;
+}
+
+static ALWAYS_INLINE void write_span(struct team *team, char *to, struct span from) {
+    payload_write(&team->chooser, to, &from.buffer, from.position, from.bytes);
+}
+
+static ALWAYS_INLINE bool post(struct team *team, struct team_run *run, const struct blocks *side,
+                               bool split, bool sliced) {
+    int64_t bytes = post_bytes(team, run, split);
+    char *room = slots_claim(team, run, team->step, bytes);
+    if (!room) return false;
+    if (bytes && !split) write_span(team, room, only_piece(run, side));
+    for (int reader = 0; bytes && split && reader < team->size; reader++)
+        if (reader != team->me)
+            write_span(team, room + reader * part_stride(run), piece_of(run, side, reader, sliced));
+    slots_publish(team, run, bytes);
+    return true;
+}
+
+/* Whether the member has posted in this step. A post from a different call sets run->error. */
+static ALWAYS_INLINE bool await(const struct team *team, struct team_run *run, int member) {
+    if (!slots_has_posted(team, member)) {
+        run->awaited = team->processes[member];
+        return false;
+    }
+    uint64_t theirs = slots_post(team, member, team->step)->signature;
+    if (unlikely(theirs != run->signature) && !run->error)
+        run->error = signature_mismatch(run->signature, theirs, (int)team->processes[member]);
+    return true;
+}
+
+static ALWAYS_INLINE void read_span(const struct team *team, const struct team_run *run, int writer,
+                                    bool split, struct span to) {
+    if (run->error || !to.bytes) return;
+    const char *data = slots_data(team, writer, post_bytes(team, run, split));
+    payload_read(&to.buffer, to.position, data + (split ? team->me * part_stride(run) : 0),
+                 to.bytes);
+}
+
+/* Awaits every other member and, given a side, copies each one's post to its block there. Members
+ * start with different writers, which spreads the reads. */
+static ALWAYS_INLINE bool read_all(const struct team *team, struct team_run *run,
+                                   const struct blocks *side, bool split, bool sliced) {
+    for (; run->member < team->size - 1; run->member++) {
+        int writer = team->me + 1 + run->member;
+        if (writer >= team->size) writer -= team->size;
+        if (!await(team, run, writer)) return false;
+        if (side) read_span(team, run, writer, split, piece_of(run, side, writer, sliced));
+    }
+    return true;
+}
+
+static ALWAYS_INLINE void combine_posts(const struct team *team, struct team_run *run, bool split,
+                                        struct span own, struct span result) {
+    struct operands operands = {&own, post_bytes(team, run, split),
+                                split ? team->me * part_stride(run) : 0};
+    if (!run->error) run->error = combine(team, run, operands, &result);
+}
+
+static ALWAYS_INLINE struct span own_input(const struct team *team, const struct team_run *run,
+                                           struct shape shape) {
+    const struct blocks *send = &run->call->send;
+    return shape.split ? piece_of(run, send, team->me, false) : only_piece(run, send);
+}
+
+/* What a member sends to itself does not pass through the slots. */
+static ALWAYS_INLINE void copy_own_block(const struct team *team, const struct team_run *run,
+                                         struct shape shape) {
+    const struct blocks *receive = &run->call->receive;
+    struct span from = own_input(team, run, shape);
+    struct buffer to = shape.flow == ROOT_TO_ALL ? receive->first : blocks_at(receive, team->me);
+    if (!buffer_is_dense(&from.buffer)) {
+        if (run->position == 0) buffer_copy(&to, &from.buffer, buffer_bytes(&to));
+    } else if (from.bytes && buffer_start(&from.buffer) != buffer_start(&to)) {
+        payload_read(&to, from.position, buffer_start(&from.buffer) + from.position, from.bytes);
+    }
+}
+
+static ALWAYS_INLINE bool read_step(const struct team *team, struct team_run *run,
+                                    struct shape shape) {
+    const struct coll_call *call = run->call;
+    if (shape.flow == ROOT_TO_ALL) {
+        if (!await(team, run, call->root)) return false;
+        read_span(team, run, call->root, shape.split, only_piece(run, &call->receive));
+        return true;
+    }
+    bool copies = !shape.reduces && run->total;
+    if (!read_all(team, run, copies ? &call->receive : NULL, shape.split, false)) return false;
+    if (shape.reduces)
+        combine_posts(team, run, shape.split, own_input(team, run, shape),
+                      only_piece(run, &call->receive));
+    return true;
+}
+
+static ALWAYS_INLINE void end_step(struct team *team, struct team_run *run, enum stage next) {
+    slots_end_step(team);
+    run->member = 0;
+    run->stage = next;
+}
+
+/* After an error, a reader of the root's posts still counts the root's steps, so that the team
+ * stays in step. Where all read all, all have seen the mismatch and stop. */
+static COLD bool may_stop_after_error(const struct team *team, struct team_run *run,
+                                      struct shape shape) {
+    if (shape.flow != ROOT_TO_ALL) return true;
+    if (run->position > 0) return false;
+    run->total = signature_bytes(slots_post(team, run->call->root, team->step - 1)->signature);
+    run->piece = choose_piece(team, run, shape, run->total);
+    return false;
+}
+
+static ALWAYS_INLINE bool advance(struct team *team, struct team_run *run, struct shape shape) {
+    const struct coll_call *call = run->call;
+    bool is_root = call->root == team->me, is_bcast = shape.flow == ROOT_TO_ALL && !shape.split;
+    bool posts = shape.flow == ALL_TO_ALL || (shape.flow == ROOT_TO_ALL) == is_root;
+    bool reads = shape.flow == ALL_TO_ALL || !posts;
+    bool keeps =
+        !shape.reduces && !is_bcast && !call->in_place && (shape.flow == ALL_TO_ALL || is_root);
+    const struct blocks *output = is_bcast ? &call->receive : &call->send;
+    if (run->stage == STAGE_NEW)
+        begin(team, run, shape, !reads || (shape.split && posts) ? output : &call->receive);
+    do {
+        if (run->stage == STAGE_POST) {
+            if (posts && !post(team, run, output, shape.split, false)) return false;
+            if (keeps && run->total) copy_own_block(team, run, shape);
+            run->stage = STAGE_READ;
+        }
+        if (reads && !read_step(team, run, shape)) return false;
+        end_step(team, run, STAGE_POST);
+        if (unlikely(run->error) && may_stop_after_error(team, run, shape)) return true;
+        run->position += run->piece;
+    } while (run->position < run->total);
+    return true;
+}
+
+/* The reduced slice goes straight into the next step's post. */
+static bool combine_own_slice(struct team *team, struct team_run *run, bool wants_result) {
+    if (!read_all(team, run, NULL, true, true)) return false;
+    char *room = slots_claim(team, run, team->step + 1, run->piece);
+    if (!room) return false;
+    struct span own = piece_of(run, &run->call->send, team->me, true);
+    combine_posts(team, run, true, own,
+                  (struct span){buffer_of_bytes(room, own.bytes), 0, own.bytes});
+    end_step(team, run, STAGE_READ_SLICES);
+    if (run->error) return true;
+    slots_publish(team, run, run->piece);
+    if (wants_result && own.bytes)
+        payload_read(&run->call->receive.first, own.position, room, own.bytes);
+    return true;
+}
+
+/* A large reduction on many members: each reduces one slice, and then the slices are gathered. */
+static NOINLINE bool advance_sliced(struct team *team, struct team_run *run, enum flow flow) {
+    const struct coll_call *call = run->call;
+    bool wants_result = flow == ALL_TO_ALL || call->root == team->me;
+    if (run->stage == STAGE_NEW) {
+        struct shape shape = {flow, .split = true, .reduces = true};
+        begin(team, run, shape, &call->send);
+        run->piece = choose_piece(team, run, shape, divide_up(run->total, team->size));
+    }
+    for (; run->position < run->total; run->position += team->size * run->piece) {
+        if (run->stage == STAGE_POST) {
+            if (!post(team, run, &call->send, true, true)) return false;
+            run->stage = STAGE_READ;
+        }
+        if (run->stage == STAGE_READ) {
+            if (!combine_own_slice(team, run, wants_result)) return false;
+            if (run->error) return true;
+        }
+        if (wants_result && !read_all(team, run, &call->receive, false, true)) return false;
+        end_step(team, run, STAGE_POST);
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool advance_reduction(struct team *team, struct team_run *run,
+                                            enum flow flow) {
+    if (team->size > 2 &&
+        buffer_bytes(&run->call->send.first) >=
+            (job.crowded ? CROWDED_SLICING_MINIMUM : SLICING_MINIMUM) / team->size)
+        return advance_sliced(team, run, flow);
+    return advance(team, run, (struct shape){flow, .reduces = true});
+}
+
+bool flat_advance(struct team *team, struct team_run *run) {
+    switch (run->call->kind) {
+    case COLL_BCAST: return advance(team, run, (struct shape){.flow = ROOT_TO_ALL});
+    case COLL_SCATTER: return advance(team, run, (struct shape){ROOT_TO_ALL, .split = true});
+    case COLL_GATHER: return advance(team, run, (struct shape){.flow = ALL_TO_ROOT});
+    case COLL_ALLTOALL: return advance(team, run, (struct shape){ALL_TO_ALL, .split = true});
+    case COLL_REDUCE: return advance_reduction(team, run, ALL_TO_ROOT);
+    case COLL_ALLREDUCE: return advance_reduction(team, run, ALL_TO_ALL);
+    case COLL_REDUCE_SCATTER:
+    case COLL_REDUCE_SCATTER_BLOCK:
+        return advance(team, run, (struct shape){ALL_TO_ALL, .split = true, .reduces = true});
+    default: /* the allgathers, and the barrier, which is an allgather of nothing */
+        return advance(team, run, (struct shape){.flow = ALL_TO_ALL});
+    }
+}

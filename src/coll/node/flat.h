@@ -1,0 +1,8 @@
+/* The flat algorithms, in which each member reads straight from those whose data it needs. */
+#pragma once
+
+#include "coll/node/team.h"
+
+/* Takes the run as far as it can go without waiting, and returns whether it is over. A new run's
+ * private fields are zero. */
+bool flat_advance(struct team *team, struct team_run *run);

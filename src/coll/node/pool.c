@@ -1,0 +1,47 @@
+/* The host's bounded supply of team blocks. A block stays with the rank that first reserved it,
+ * and keeps its pages, since touching fresh ones costs more than many small collectives. */
+#include "coll/node/slots.h"
+
+#include <stdlib.h>
+
+static struct owned_block {
+    struct owned_block *next;
+    int64_t offset;
+    int size;
+} * owned_blocks;
+
+static struct owned_block *smallest_unused_block(int size) {
+    struct owned_block *best = NULL;
+    for (struct owned_block *owned = owned_blocks; owned; owned = owned->next) {
+        const struct team_block *block = node_memory_at(owned->offset);
+        if (owned->size >= size && (!best || owned->size < best->size) && block->users == 0)
+            best = owned;
+    }
+    return best;
+}
+
+static struct owned_block *allocate_block(int size) {
+    int64_t bytes = team_banks_offset(size) + (int64_t)size * MEMBER_DATA_BYTES;
+    int64_t limit = (int64_t)node_memory->rank_count * NODE_COLLECTIVE_BYTES_PER_RANK;
+    bool fits = atomic_fetch_add(&node_memory->allocated_to_collectives, bytes) + bytes <= limit;
+    struct owned_block *owned = fits ? malloc(sizeof *owned) : NULL;
+    if (!owned) {
+        node_memory->allocated_to_collectives -= bytes;
+        return NULL;
+    }
+    *owned = (struct owned_block){owned_blocks, node_memory_allocate(bytes), size};
+    return owned_blocks = owned;
+}
+
+int64_t team_reserve(int size) {
+    struct owned_block *owned = smallest_unused_block(size);
+    if (owned)
+        memset(node_memory_at(owned->offset), 0, (size_t)team_banks_offset(size));
+    else
+        owned = allocate_block(size);
+    if (!owned) return 0;
+    ((struct team_block *)node_memory_at(owned->offset))->users = size;
+    return owned->offset;
+}
+
+void team_decline(int64_t slots) { ((struct team_block *)node_memory_at(slots))->users--; }

@@ -1,0 +1,20 @@
+#include "coll/node/signature.h"
+
+#include "base/error.h"
+
+#include <inttypes.h>
+
+int signature_mismatch(uint64_t ours, uint64_t theirs, int their_world_rank) {
+    uint64_t differences = ours ^ theirs;
+    if (differences % (1 << SIGNATURE_OP_SHIFT))
+        return error_new(MPI_ERR_OTHER, "world rank %d called a different collective here",
+                         their_world_rank);
+    if (differences % (1 << SIGNATURE_ROOT_SHIFT))
+        return error_new(MPI_ERR_OP, "world rank %d passed a different op", their_world_rank);
+    if (differences % (1 << SIGNATURE_BYTES_SHIFT))
+        return error_new(MPI_ERR_ROOT, "world rank %d passed a different root", their_world_rank);
+    int64_t our_bytes = signature_bytes(ours), their_bytes = signature_bytes(theirs);
+    return error_new(their_bytes > our_bytes ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
+                     "this rank passed %" PRId64 " bytes, but world rank %d passed %" PRId64,
+                     our_bytes, their_world_rank, their_bytes);
+}

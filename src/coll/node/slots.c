@@ -1,0 +1,41 @@
+#include "coll/node/slots.h"
+
+_Static_assert(sizeof(struct post) == CACHE_LINE, "a post is one cache line");
+
+bool slots_await_done(struct team *team, struct team_run *run, uint64_t step) {
+    uint64_t lowest = UINT64_MAX - POST_COUNT;
+    for (int member = 0; member < team->size; member++) {
+        if (member == team->me) continue;
+        /* Acquire: pairs with slots_end_step. */
+        uint64_t done =
+            atomic_load_explicit(&team->block->members[member].done, memory_order_acquire);
+        if (done < step) {
+            run->awaited = team->processes[member];
+            return false;
+        }
+        if (done < lowest) lowest = done;
+    }
+    team->others_done = lowest;
+    return true;
+}
+
+/* Data is laid end to end through the banks. Only entering a bank can need a wait. */
+char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t step,
+                             int64_t bytes) {
+    uint64_t place = (uint64_t)(team->next_free - team->banks);
+    if (place % BANK_BYTES + (uint64_t)bytes > BANK_BYTES) place += BANK_BYTES - place % BANK_BYTES;
+    place %= MEMBER_DATA_BYTES;
+    uint64_t *last_step = &team->bank_last_step[place / BANK_BYTES];
+    if (place % BANK_BYTES == 0 && *last_step > team->others_done &&
+        !slots_await_done(team, run, *last_step))
+        return NULL;
+    *last_step = step;
+    team->claimed = team->banks + (int64_t)place;
+    team->next_free = team->claimed + round_up(bytes, LINE_PAIR);
+    return node_memory_at(team->claimed);
+}
+
+void slots_wake_members(const struct team *team) {
+    for (int member = 0; member < team->size; member++)
+        if (member != team->me) doorbell_ring(&node_memory->ranks[team->processes[member]]);
+}

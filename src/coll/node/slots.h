@@ -1,0 +1,109 @@
+/* How a team's members hand data to each other.
+ *
+ * Every call is a series of steps, which all members number alike. In a step a member may post:
+ * write some data, then the step's number beside it. It ends the step by raising its `done`
+ * counter. So every shared word has one writer, and a writer reuses a slot once all the counters
+ * have passed the step that last used it; there is no closing barrier. */
+#pragma once
+
+#include "base/copy.h"
+#include "coll/node/team.h"
+#include "job/doorbell.h"
+
+enum {
+    POST_COUNT = 64,
+    POST_INLINE_BYTES = 48,
+    BANK_COUNT = 4,
+    BANK_BYTES = 256 * KIB, /* the most that one post carries */
+    MEMBER_DATA_BYTES = BANK_COUNT * BANK_BYTES,
+};
+
+struct post {
+    _Atomic uint64_t step;
+    uint64_t signature; /* which call the writer is making */
+    union {
+        char data[POST_INLINE_BYTES];
+        int64_t offset; /* of longer data, in node memory */
+    };
+};
+
+struct member_slots {
+    _Alignas(LINE_PAIR) _Atomic uint64_t done;
+    _Alignas(LINE_PAIR) struct post posts[POST_COUNT];
+};
+
+/* Each member's banks follow. */
+struct team_block {
+    _Atomic int users;
+    struct member_slots members[];
+};
+
+static inline int64_t team_banks_offset(int size) {
+    size_t bytes = sizeof(struct team_block) + (size_t)size * sizeof(struct member_slots);
+    return round_up((int64_t)bytes, (int64_t)4 * KIB);
+}
+
+struct team {
+    struct team_block *block;
+    int size, me;
+    uint64_t step;                     /* the one that this member is in, from 1 */
+    uint64_t others_done;              /* the lowest of the others' counters, when last read */
+    int64_t banks, claimed, next_free; /* offsets in node memory */
+    uint64_t bank_last_step[BANK_COUNT];
+    struct copy_chooser chooser;
+
+    struct list runs;
+    struct task task;
+    struct lane *lane;
+    process_t processes[];
+};
+
+static inline struct post *slots_post(const struct team *team, int member, uint64_t step) {
+    return &team->block->members[member].posts[step % POST_COUNT];
+}
+
+/* Whether all others have ended `step`. If not, notes one that has not. */
+bool slots_await_done(struct team *team, struct team_run *run, uint64_t step);
+char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t step, int64_t bytes);
+COLD void slots_wake_members(const struct team *team);
+
+/* Room for this member's data in a step, or NULL while others may still read what is there. */
+static inline char *slots_claim(struct team *team, struct team_run *run, uint64_t step,
+                                int64_t bytes) {
+    if (unlikely(step > team->others_done + POST_COUNT) &&
+        !slots_await_done(team, run, step - POST_COUNT))
+        return NULL;
+    if (bytes <= POST_INLINE_BYTES) return slots_post(team, team->me, step)->data;
+    return slots_claim_bank_space(team, run, step, bytes);
+}
+
+static inline void slots_ring(const struct team *team) {
+    atomic_signal_fence(memory_order_seq_cst); /* as in doorbell_ring */
+    if (unlikely(atomic_load_explicit(&node_memory->sleeping, memory_order_relaxed)))
+        slots_wake_members(team);
+}
+
+static inline void slots_publish(struct team *team, const struct team_run *run, int64_t bytes) {
+    struct post *post = slots_post(team, team->me, team->step);
+    if (bytes > POST_INLINE_BYTES) post->offset = team->claimed;
+    post->signature = run->signature;
+    /* Release: whoever sees the step sees the data. */
+    atomic_store_explicit(&post->step, team->step, memory_order_release);
+    slots_ring(team);
+}
+
+static inline bool slots_has_posted(const struct team *team, int member) {
+    const struct post *post = slots_post(team, member, team->step);
+    return atomic_load_explicit(&post->step, memory_order_acquire) == team->step;
+}
+
+static inline const char *slots_data(const struct team *team, int member, int64_t bytes) {
+    const struct post *post = slots_post(team, member, team->step);
+    return bytes <= POST_INLINE_BYTES ? post->data : node_memory_at(post->offset);
+}
+
+static inline void slots_end_step(struct team *team) {
+    /* Release: this member's reads come before the writes that reuse their slots. */
+    atomic_store_explicit(&team->block->members[team->me].done, team->step++, memory_order_release);
+    slots_ring(team);
+}
