@@ -1,0 +1,101 @@
+#!/usr/bin/env python3
+"""Times Tutti, and any other MPI libraries named, in turns. Prints Markdown tables."""
+
+import argparse
+import os
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+CORES = len(os.sched_getaffinity(0))
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    compiler: str
+    launcher: str
+    crowded_launcher: str
+
+
+def run(library: Library, program: Path, ranks: int, *arguments: str) -> str:
+    launcher = library.crowded_launcher if ranks > CORES else library.launcher
+    command = [*shlex.split(launcher), "-n", str(ranks), str(program), *arguments]
+    return subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True)
+
+
+def build(library: Library, source: str, folder: Path) -> Path:
+    program = folder / f"{source}-{library.name}"
+    command = [*shlex.split(library.compiler), "-O2", "-w", str(BENCH / f"{source}.c")]
+    subprocess.run([*command, "-o", program], check=True)
+    return program
+
+
+def size_label(size: int) -> str:
+    unit, name = next(u for u in ((1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B")) if size >= u[0])
+    return f", {size // unit} {name}"
+
+
+def time_once(library: Library, program: Path, ranks: int, group: str) -> dict[str, float]:
+    start = time.perf_counter()
+    rows = [line.split() for line in run(library, program, ranks, group).splitlines()]
+    if group == "start-up":
+        return {"launch to exit": (time.perf_counter() - start) * 1e6}
+    return {name + (size_label(int(n)) if int(n) else ""): float(took) for name, n, took in rows}
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def compare(programs: dict[Library, Path], ranks: int, group: str, rounds: int) -> None:
+    samples: dict[str, dict[Library, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for _ in range(rounds):
+        for library, program in programs.items():
+            for row, microseconds in time_once(library, program, ranks, group).items():
+                samples[row][library].append(microseconds)
+    columns = [library.name for library in programs] + ["Speed-up"] * (len(programs) > 1)
+    print(f"\n| {ranks} ranks, µs | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for row, by_library in samples.items():
+        ours, *others = (statistics.median(by_library[library]) for library in programs)
+        cells = [figure(value) for value in (ours, *others)]
+        if others:
+            cells.append(f"{min(others) / ours:.1f}x")
+        print(f"| {row} | {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--prefix", type=Path, default=BENCH.parent / "build", help="Tutti's")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument(
+        "--peer",
+        nargs=4,
+        action="append",
+        default=[],
+        metavar=("NAME", "COMPILER", "LAUNCHER", "CROWDED_LAUNCHER"),
+        help="another library's commands; the last is for more ranks than cores",
+    )
+    options = parser.parse_args()
+    mpicc, mpiexec = (shlex.quote(str(options.prefix / "bin" / n)) for n in ("mpicc", "mpiexec"))
+    tutti = Library("Tutti", mpicc, mpiexec, mpiexec)
+    libraries = [tutti, *(Library(*commands) for commands in options.peer)]
+    with tempfile.TemporaryDirectory() as folder:
+        programs = {library: build(library, "operations", Path(folder)) for library in libraries}
+        jobs = [(2, "pair"), (CORES, "collective"), (4 * CORES, "collective"), (4, "start-up")]
+        for ranks, group in jobs:
+            compare(programs, ranks, group, options.rounds)
+        resources = build(tutti, "resources", Path(folder))
+        print()
+        for ranks, case in [(2, "idle"), (2, "early"), (2, "communicators"), (256, "footprint")]:
+            print(run(tutti, resources, ranks, case), end="")
+
+
+if __name__ == "__main__":
+    main()

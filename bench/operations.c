@@ -1,0 +1,196 @@
+/* Times MPI operations, on any MPI 4 library. Prints a line for each: name, bytes, microseconds.
+ * Data is written before it is sent and read once it arrives, as programs do, because a benchmark
+ * that skips this measures lines that never leave a cache.
+ * Usage: operations pair|collective [NAME [BYTES ...]] */
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KIB = 1024, MIB = KIB * KIB, BURST = 64, QUEUE_DEPTH = 4096, TRIALS = 7, MOST_SIZES = 4 };
+enum { DOUBLES_PER_LINE = 8 };
+static const double trial_seconds = 0.005;
+
+static int rank, ranks;
+static double *source, *target;
+
+static void stamp(double *data, long length, double value) {
+    for (long i = 0; i < length; i += DOUBLES_PER_LINE) data[i] = value;
+}
+
+static void verify(const double *data, long length, double value) {
+    bool right = true;
+    for (long i = 0; i < length; i += DOUBLES_PER_LINE) right &= data[i] == value;
+    if (right) return;
+    fprintf(stderr, "rank %d got a wrong value\n", rank);
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+/* Each operation does round `round` on `n` doubles. */
+
+static void bounce(int n, int round, int count, MPI_Datatype type) {
+    if (rank == round % 2) {
+        stamp(source, n, round);
+        MPI_Send(source, count, type, !rank, 0, MPI_COMM_WORLD);
+    } else {
+        MPI_Recv(target, count, type, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        verify(target, n, round);
+    }
+}
+
+static void latency(int n, int round) { bounce(n, round, n, MPI_DOUBLE); }
+
+static void strided_latency(int n, int round) {
+    static MPI_Datatype alternate;
+    static int length;
+    if (length != n) {
+        MPI_Type_vector(length = n, 1, 2, MPI_DOUBLE, &alternate);
+        MPI_Type_commit(&alternate);
+    }
+    bounce(2 * n, round, 1, alternate);
+}
+
+static void burst(int n, int round) {
+    MPI_Request requests[BURST];
+    for (long i = 0; i < BURST; i++)
+        if (rank == 0) {
+            stamp(source + i * n, n, round);
+            MPI_Isend(source + i * n, n, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, &requests[i]);
+        } else {
+            MPI_Irecv(target + i * n, n, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &requests[i]);
+        }
+    MPI_Waitall(BURST, requests, MPI_STATUSES_IGNORE);
+    for (long i = 0; rank == 1 && i < BURST; i++) verify(target + i * n, n, round);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void reversed_queue(int n, int round) {
+    static MPI_Request requests[QUEUE_DEPTH];
+    for (long tag = 0; rank == 1 && tag < QUEUE_DEPTH; tag++)
+        MPI_Irecv(target + tag * n, n, MPI_DOUBLE, 0, (int)tag, MPI_COMM_WORLD, &requests[tag]);
+    stamp(source, n, round);
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int tag = QUEUE_DEPTH - 1; rank == 0 && tag >= 0; tag--)
+        MPI_Send(source, n, MPI_DOUBLE, 1, tag, MPI_COMM_WORLD);
+    if (rank == 1) MPI_Waitall(QUEUE_DEPTH, requests, MPI_STATUSES_IGNORE);
+    for (long tag = 0; rank == 1 && tag < QUEUE_DEPTH; tag++) verify(target + tag * n, n, round);
+}
+
+static void shift(int n, int round) {
+    stamp(source, n, round);
+    MPI_Sendrecv(source, n, MPI_DOUBLE, (rank + 1) % ranks, 0, target, n, MPI_DOUBLE,
+                 (rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    verify(target, n, round);
+}
+
+static void barrier(int n, int round) {
+    (void)n, (void)round;
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void bcast(int n, int round) {
+    if (rank == round % ranks) stamp(target, n, round);
+    MPI_Bcast(target, n, MPI_DOUBLE, round % ranks, MPI_COMM_WORLD);
+    verify(target, n, round);
+}
+
+static void allreduce(int n, int round) {
+    stamp(source, n, round);
+    MPI_Allreduce(source, target, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    verify(target, n, (double)ranks * round);
+}
+
+static void iallreduce(int n, int round) {
+    MPI_Request request;
+    stamp(source, n, round);
+    MPI_Iallreduce(source, target, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    verify(target, n, (double)ranks * round);
+}
+
+static void alltoall(int n, int round) {
+    for (long peer = 0; peer < ranks; peer++) stamp(source + peer * n, n, round);
+    MPI_Alltoall(source, n, MPI_DOUBLE, target, n, MPI_DOUBLE, MPI_COMM_WORLD);
+    for (long peer = 0; peer < ranks; peer++) verify(target + peer * n, n, round);
+}
+
+static void split_use_free(int n, int round) {
+    MPI_Comm reversed;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, ranks - rank, &reversed);
+    stamp(source, n, round);
+    MPI_Allreduce(source, target, n, MPI_DOUBLE, MPI_SUM, reversed);
+    verify(target, n, (double)ranks * round);
+    MPI_Comm_free(&reversed);
+}
+
+static const struct operation {
+    const char *group, *name;
+    void (*run)(int n, int round);
+    int messages; /* in one round */
+    int sizes[MOST_SIZES];
+} operations[] = {
+    {"pair", "latency", latency, 1, {8, KIB, 64 * KIB, 4 * MIB}},
+    {"pair", "strided-latency", strided_latency, 1, {256 * KIB}},
+    {"pair", "burst", burst, BURST, {8, 4 * KIB}},
+    {"pair", "reversed-queue", reversed_queue, QUEUE_DEPTH, {8}},
+    {"collective", "shift", shift, 1, {16 * KIB}},
+    {"collective", "barrier", barrier, 1, {0}},
+    {"collective", "bcast", bcast, 1, {8, 64 * KIB}},
+    {"collective", "allreduce", allreduce, 1, {8, KIB, 64 * KIB, 4 * MIB}},
+    {"collective", "iallreduce", iallreduce, 1, {8, 64 * KIB}},
+    {"collective", "alltoall", alltoall, 1, {8, 64 * KIB}},
+    {"collective", "split-use-free", split_use_free, 1, {8}},
+};
+
+/* The slowest rank's seconds. */
+static double trial(const struct operation *operation, int n, int rounds) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    double start = MPI_Wtime();
+    for (int round = 0; round < rounds; round++) operation->run(n, round);
+    double ours = MPI_Wtime() - start, slowest;
+    MPI_Allreduce(&ours, &slowest, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return slowest;
+}
+
+static int compare_times(const void *left, const void *right) {
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
+}
+
+static void measure(const struct operation *operation, int bytes) {
+    int n = bytes / (int)sizeof(double), rounds = 2;
+    size_t length = (size_t)(operation->messages + 2 * ranks) * (size_t)n + 1;
+    source = calloc(length, sizeof(double));
+    target = calloc(length, sizeof(double));
+    if (!source || !target) abort();
+    for (int warm_up = 0; warm_up < 2; warm_up++)
+        while (trial(operation, n, rounds) < trial_seconds) rounds *= 2;
+    double times[TRIALS];
+    for (int i = 0; i < TRIALS; i++) times[i] = trial(operation, n, rounds);
+    qsort(times, TRIALS, sizeof *times, compare_times);
+    double each = times[TRIALS / 2] / rounds / operation->messages;
+    if (rank == 0) printf("%s %d %.4f\n", operation->name, bytes, each * 1e6);
+    free(source);
+    free(target);
+}
+
+int main(int argc, char **argv) {
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (argc > 1 && !strcmp(argv[1], "pair") && ranks != 2) {
+        fprintf(stderr, "the pair group needs 2 ranks\n");
+        MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+    for (size_t i = 0; argc > 1 && i < sizeof operations / sizeof *operations; i++) {
+        const struct operation *operation = &operations[i];
+        if (strcmp(operation->group, argv[1]) != 0) continue;
+        if (argc > 2 && strcmp(operation->name, argv[2]) != 0) continue;
+        for (int given = 3; given < argc; given++)
+            measure(operation, (int)strtol(argv[given], NULL, 10));
+        for (int k = 0; argc <= 3 && k < MOST_SIZES && (k == 0 || operation->sizes[k]); k++)
+            measure(operation, operation->sizes[k]);
+    }
+    return MPI_Finalize();
+}
