@@ -7,6 +7,8 @@
 #include <immintrin.h>
 #endif
 
+enum { PREFETCH_DISTANCE = KIB };
+
 /* Defines a copy of more than one line, in vectors of `width` bytes. After the first line it
  * stores whole lines; the last line may overlap. The empty asm keeps the compiler from turning the
  * loop back into memcpy. */
@@ -15,6 +17,8 @@
         typedef char vector __attribute__((vector_size(width), aligned(1), may_alias));            \
         size_t last = bytes - CACHE_LINE, next = CACHE_LINE - (uintptr_t)to % CACHE_LINE;          \
         for (size_t at = 0; at < last; at = next, next += CACHE_LINE) {                            \
+            if (at + PREFETCH_DISTANCE < bytes)                                                    \
+                cpu_prefetch_for_write(to + at + PREFETCH_DISTANCE);                               \
             _Pragma("GCC unroll 4") for (size_t i = 0; i < CACHE_LINE; i += (width)) *             \
                 (vector *)(to + at + i) = *(const vector *)(from + at + i);                        \
             __asm__("" ::: "memory");                                                              \

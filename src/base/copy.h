@@ -2,11 +2,11 @@
  * these sizes, which are up to three times slower there than a vector loop. */
 #pragma once
 
-#include "base/basics.h"
+#include "base/cpu.h"
 
 #include <string.h>
 
-enum { COPY_SMALL_LIMIT = 64 };
+enum { COPY_SMALL_LIMIT = 64, COPY_PREPARE_LIMIT = 4 * KIB };
 
 /* Two fixed-size moves that may overlap cover any length from `width` to twice that. */
 static ALWAYS_INLINE void copy_ends(char *to, const char *from, size_t bytes, size_t width) {
@@ -29,6 +29,13 @@ static ALWAYS_INLINE void copy_small(void *to, const void *from, size_t bytes) {
     } else if (bytes) {
         memcpy(to, from, 1);
     }
+}
+
+/* A short copy is over before the hardware sees its pattern, and then waits for each line to leave
+ * its last reader. So a writer that knows where its next one goes takes those lines early. */
+static inline void copy_prepare_target(const char *to, int64_t bytes) {
+    if (bytes <= COPY_PREPARE_LIMIT)
+        for (int64_t at = 0; at < bytes; at += CACHE_LINE) cpu_prefetch_for_write(to + at);
 }
 
 void copy_large(void *to, const void *from, size_t bytes);

@@ -30,3 +30,13 @@ static inline void cpu_relax(void) {
     __asm__ volatile("yield");
 #endif
 }
+
+/* Starts taking a line from other caches. Unless told the exact CPU, the compiler would turn its
+ * built-in into a prefetch for reading on x86. */
+static inline void cpu_prefetch_for_write(const void *address) {
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw %a0" : : "p"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}

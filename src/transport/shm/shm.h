@@ -10,7 +10,7 @@ enum {
     CELL_HEADER_BYTES = 16,
     CELL_PAYLOAD_BYTES = 40,
     RING_CELLS = 256,
-    CHUNK_BYTES = 16 * KIB,
+    CHUNK_BYTES = 8 * KIB,
     /* Well over an L2 cache, so a chunk has left its last reader's before it is written again. */
     POOL_CHUNKS = 256,
     LINK_CHUNKS = POOL_CHUNKS / 2, /* the most that one receiver may hold */
@@ -107,6 +107,9 @@ static inline void shm_publish(struct link *link, struct cell *cell, int kind, i
     atomic_store_explicit(&cell->number, ++link->sent, memory_order_release);
     if (unlikely(!atomic_load_explicit(&link->out->polled, memory_order_relaxed))) shm_knock(link);
     doorbell_ring(link->peer);
+    const struct chunk_queue *next = &link->port->free_chunks;
+    if (bytes > CELL_PAYLOAD_BYTES && next->count)
+        copy_prepare_target(node_memory_at(next->first->offset), bytes);
 }
 
 /* The next cell from the peer, or NULL. */
