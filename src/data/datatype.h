@@ -77,7 +77,8 @@ struct datatype {
     struct datatype *basic;
 
     int64_t lb, true_extent;
-    int alignment, depth;
+    int alignment;
+    int depth;              /* how many structs nest in it */
     struct layout layout;   /* of one element */
     struct layout periodic; /* the same, as a loop that runs on through the following elements */
 
@@ -85,12 +86,13 @@ struct datatype {
     struct member *members;
     int64_t member_count;
     int64_t basic_elements;
-    int64_t external_size; /* in external32; INT64_MAX if it is more */
+    int64_t external_size; /* in external32, which is never the larger */
 
     struct recipe *recipe; /* the constructor's arguments; NULL for a named predefined type */
     const char *standard_name;
     char *given_name;
     struct attributes attributes;
+    struct datatype *next; /* links unnamed predefined types, or types being destroyed */
 };
 
 /* The object behind a predefined handle such as MPI_INT. */
@@ -100,3 +102,11 @@ static inline struct datatype *datatype_predefined(const void *constant) {
 
 /* The type's name, or "a derived datatype": for messages. */
 const char *datatype_label(const struct datatype *type);
+
+int datatype_set_name(struct datatype *type, const char *name);
+void datatype_get_name(const struct datatype *type, char *name, int *length);
+
+int datatype_free(struct datatype *type);
+
+/* The destructor of derived types. */
+void datatype_destroy(struct object *object);

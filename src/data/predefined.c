@@ -148,8 +148,7 @@ void pair_init(struct pair *pair, struct datatype *value, struct datatype *index
 
 struct datatype *pair_find_named(const struct datatype *value, const struct datatype *index) {
     for (size_t i = 0; i < ARRAY_LENGTH(pairs); i++)
-        if (pairs[i].members[0].type == value && pairs[i].members[1].type == index)
-            return &pairs[i].type;
+        if (is_pair_of(&pairs[i].type, value, index)) return &pairs[i].type;
     return NULL;
 }
 

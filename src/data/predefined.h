@@ -14,5 +14,11 @@ struct pair {
 /* Leaves the pair without a name or a handle. */
 void pair_init(struct pair *pair, struct datatype *value, struct datatype *index);
 
+static inline bool is_pair_of(const struct datatype *type, const struct datatype *value,
+                              const struct datatype *index) {
+    return type->format == FORMAT_PAIR && type->members[0].type == value &&
+           type->members[1].type == index;
+}
+
 /* The named pair type with these members, or NULL. */
 struct datatype *pair_find_named(const struct datatype *value, const struct datatype *index);

@@ -1,0 +1,15 @@
+/* The last step of every datatype constructor. */
+#pragma once
+
+#include "data/recipe.h"
+#include "data/shape.h"
+
+/* Both consume the shape and the recipe, which may be NULL for want of memory. */
+
+/* A type whose signature is some number of copies of `old`'s. */
+int derived_create(struct shape shape, struct recipe *recipe, struct datatype *old,
+                   struct datatype **type);
+
+int derived_create_struct(struct shape shape, struct recipe *recipe, int64_t count,
+                          struct integers blocklengths, struct datatype *const *members,
+                          struct datatype **type);
