@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "coll/coll.h"
 #include "core/comm.h"
 #include "core/progress.h"
 #include "p2p/p2p.h"
@@ -42,6 +43,7 @@ int lifecycle_init(int required_thread_level) {
     if (!error) error = job_join();
     if (!error) error = start_communication();
     if (!error) error = comm_define_predefined();
+    if (!error) error = coll_init();
     if (error) return error;
     if (job.rank == 0) settings_report_unknown();
     thread_level = (int)min64(required_thread_level, MPI_THREAD_SERIALIZED);
@@ -55,6 +57,7 @@ int lifecycle_finalize(void) {
     if (!error) error = attributes_clear(&comm_world.attributes, &comm_world.object);
     if (error) return error;
     serve_until_all_finish();
+    coll_finish();
     job_leave();
     lifecycle_phase = PHASE_AFTER;
     return MPI_SUCCESS;

@@ -26,6 +26,10 @@ static const struct setting {
     {"TUTTI_VECTOR", "best", .number = &settings.vector,
      .choices = (const char *const[]){"portable", "avx2", "avx512", "best", NULL}},
     {"TUTTI_PRETEND_HOSTS", "0", .text = &settings.pretend_hosts},
+    {"TUTTI_COLLECTIVES", "", .text = &settings.collectives},
+    {"TUTTI_TUNING", "", .text = &settings.tuning},
+    {"TUTTI_REDUCE_ORDER", "host", .number = &settings.reduce_by_rank,
+     .choices = (const char *const[]){"host", "rank", NULL}},
 
     /* The compiler wrappers read these. */
     {.name = "TUTTI_CC"},

@@ -8,6 +8,8 @@ extern struct settings {
     int64_t unexpected_limit;
     int64_t vector; /* an enum vector_level, as an upper bound */
     const char *pretend_hosts;
+    const char *collectives, *tuning;
+    int64_t reduce_by_rank;
 } settings;
 
 /* Reads the environment. A value that cannot be used is an error. */

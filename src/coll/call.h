@@ -74,3 +74,41 @@ struct coll_call {
 struct tree_leaf {
     int member, merges;
 };
+
+/* What tells the collectives apart. */
+struct coll_traits {
+    const char *name;
+    bool scatters; /* the send side has a block for each peer */
+    bool gathers;  /* the receive side has */
+    bool rooted, reduces, varies;
+};
+
+extern const struct coll_traits coll_traits[COLL_KIND_COUNT];
+
+static inline bool coll_is_neighborly(enum coll_kind kind) {
+    return kind >= COLL_NEIGHBOR_ALLGATHER;
+}
+
+static inline bool coll_is_reduce_scatter(enum coll_kind kind) {
+    return kind == COLL_REDUCE_SCATTER || kind == COLL_REDUCE_SCATTER_BLOCK;
+}
+
+struct comm;
+
+/* How many blocks each side of a call has, where it is significant. */
+int coll_send_blocks(enum coll_kind kind, const struct comm *comm);
+int coll_receive_blocks(enum coll_kind kind, const struct comm *comm);
+
+/* The size by which an algorithm is chosen, so every rank must find the same: that of one block,
+ * the mean where blocks vary, and 0 where no rank knows them all. */
+int64_t coll_varying_bytes(const struct coll_call *call, const struct comm *comm);
+
+static inline int64_t coll_bytes(const struct coll_call *call, const struct comm *comm) {
+    if (unlikely(coll_traits[call->kind].varies)) return coll_varying_bytes(call, comm);
+    const struct buffer *block = call->send.first.type ? &call->send.first : &call->receive.first;
+    return block->type ? buffer_bytes(block) : 0;
+}
+
+/* Copies a call so that it outlives the program's arrays and handles. Release it on failure too. */
+int coll_call_keep(struct coll_call *kept, const struct coll_call *call, const struct comm *comm);
+void coll_call_release(struct coll_call *kept);

@@ -8,3 +8,10 @@ int coll_run(struct comm *comm, const struct coll_call *call);
 
 /* Never waits. Copies what it needs of `call`, and retains its objects. */
 int coll_start(struct comm *comm, const struct coll_call *call, struct request **request);
+
+/* The same for a persistent request, which is left inactive. */
+int coll_prepare(struct comm *comm, const struct coll_call *call, struct request **request);
+
+/* Read the selection tables, and free what all communicators share. */
+int coll_init(void);
+void coll_finish(void);

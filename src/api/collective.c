@@ -1,0 +1,55 @@
+#include "api/collective.h"
+
+#include <stdio.h>
+
+int check_varying_side(const char *name, const struct side *side, int blocks) {
+    const struct varying_blocks *varying = &side->varying;
+    for (int i = 0; i < blocks; i++) {
+        struct buffer block = {side->first.base, integers_at(varying->counts, i),
+                               varying->types ? varying->types[i] : side->first.type};
+        /* From MPI_BOTTOM, a displacement may be the block's address. */
+        if (!block.base) block = blocks_at(&(struct blocks){side->first, varying}, i);
+        int error = check_buffer(name, block);
+        if (error) return error;
+    }
+    return MPI_SUCCESS;
+}
+
+int convert_block_types(const char *name, const MPI_Datatype *handles, struct integers counts,
+                        int blocks, struct datatype ***types) {
+    int error = check_array(name, handles, blocks);
+    if (error) return error;
+    *types = (struct datatype **)calloc((size_t)blocks + 1, sizeof(struct datatype *));
+    if (!*types) return error_no_memory(name);
+    for (int i = 0; i < blocks; i++) {
+        MPI_Datatype handle = integers_at(counts, i) ? handles[i] : MPI_BYTE;
+        struct datatype *type = (*types)[i] = handle_lookup((handle_t)handle, HANDLE_DATATYPE);
+        if (type && type->committed) continue;
+        char element[64];
+        snprintf(element, sizeof element, "%s[%d]", name, i);
+        return check_committed(element, handle, type);
+    }
+    return MPI_SUCCESS;
+}
+
+int convert_shares(const char *name, struct integers counts, int blocks,
+                   struct varying_blocks *shares) {
+    int error = check_counts(name, counts, blocks);
+    if (error) return error;
+    int64_t *displacements = malloc((size_t)blocks * sizeof *displacements), total = 0;
+    if (!displacements) return error_no_memory(name);
+    *shares = (struct varying_blocks){counts, {displacements, true}, NULL};
+    for (int i = 0; i < blocks; i++) {
+        displacements[i] = total;
+        if (__builtin_add_overflow(total, integers_at(counts, i), &total))
+            return error_new(MPI_ERR_COUNT, "%s add up to more than 2^63", name);
+    }
+    return MPI_SUCCESS;
+}
+
+int refuse_own_block(int64_t sent, int64_t received) {
+    return error_new(sent > received ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
+                     "this rank's own block has %" PRId64 " bytes as it is sent, but %" PRId64
+                     " as it is received",
+                     sent, received);
+}

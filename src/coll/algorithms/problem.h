@@ -1,0 +1,58 @@
+/* What an algorithm is given: one collective among some ranks, in packed bytes. */
+#pragma once
+
+#include "coll/schedule/schedule.h"
+
+/* The ranks that take part, numbered from 0 as members. */
+struct party {
+    int size, me;
+    const int *ranks;  /* NULL if members are ranks */
+    int shift, period; /* with a period, member m stands for member (m + shift) % period */
+    int tier;          /* the party's place in the hierarchy, which names its team */
+};
+
+static inline int party_rank(const struct party *party, int member) {
+    if (party->period) member = (member + party->shift) % party->period;
+    return party->ranks ? party->ranks[member] : member;
+}
+
+/* The member this far after me, round the circle. The distance may be negative. */
+static inline int party_after(const struct party *party, int64_t distance) {
+    return (int)((party->me + distance % party->size + party->size) % party->size);
+}
+
+/* A side has one piece for each member if the collective scatters or gathers it, and is otherwise
+ * one piece. Where only the root has the data, the others still know how it is cut, except in the
+ * v forms. The input may lie in the output. A broadcast has only an output. A barrier is an
+ * allreduce of one byte, whose value does not matter. */
+struct problem {
+    enum coll_kind kind;
+    struct party party;
+    int root, radix;
+    int64_t unit; /* reductions cut data only at multiples of this */
+    struct pieces input, output;
+};
+
+/* Appends the steps of member `party.me`. A builder depends on nothing but its problem. */
+typedef void builder(struct schedule *schedule, const struct problem *problem);
+
+static inline void send_to(struct schedule *schedule, const struct problem *problem, int member,
+                           struct region data) {
+    schedule_send(schedule, party_rank(&problem->party, member), data);
+}
+
+static inline void receive_from(struct schedule *schedule, const struct problem *problem,
+                                int member, struct region data) {
+    schedule_receive(schedule, party_rank(&problem->party, member), data);
+}
+
+/* The first step of gathering: this member's input takes its place in `blocks`. */
+static inline void place_own_block(struct schedule *schedule, const struct problem *problem,
+                                   const struct pieces *blocks) {
+    schedule_copy(schedule, pieces_at(blocks, problem->party.me), problem->input.whole);
+}
+
+/* What one member sends another: a block of its own, or the one input that all get. */
+static inline struct region input_for(const struct problem *problem, int index) {
+    return pieces_at(&problem->input, coll_traits[problem->kind].scatters ? index : 0);
+}

@@ -1,0 +1,56 @@
+#include "coll/coll.h"
+
+#include "coll/operation.h"
+#include "coll/plan.h"
+
+/* The team of all ranks, if it is known to be the choice for this call. */
+static ALWAYS_INLINE const struct crew *find_shortcut(const struct comm *comm,
+                                                      const struct coll_call *call) {
+    const struct coll_state *state = coll_state_of(comm);
+    const struct shortcut *shortcut = state ? state->shortcut : NULL;
+    if (!shortcut || !range_holds(shortcut->bytes[call->kind], coll_bytes(call, comm))) return NULL;
+    return team_can_run(comm->size, call) ? &shortcut->crew : NULL;
+}
+
+int coll_start(struct comm *comm, const struct coll_call *call, struct request **request) {
+    struct operation *operation;
+    int error = operation_create(comm, call, false, &operation);
+    if (error) return error;
+    *request = operation->held.request;
+    operation->crew = find_shortcut(comm, call);
+    operation_start(operation);
+    return MPI_SUCCESS;
+}
+
+int coll_prepare(struct comm *comm, const struct coll_call *call, struct request **request) {
+    struct operation *operation;
+    int error = operation_create(comm, call, true, &operation);
+    if (!error) *request = operation->held.request;
+    return error;
+}
+
+static NOINLINE int start_and_wait(struct comm *comm, const struct coll_call *call) {
+    struct request *request;
+    int error = coll_start(comm, call, &request);
+    return error ? error : request_finish(request, MPI_STATUS_IGNORE);
+}
+
+int coll_run(struct comm *comm, const struct coll_call *call) {
+    const struct crew *crew = find_shortcut(comm, call);
+    if (unlikely(!crew)) return start_and_wait(comm, call);
+    /* Another rank may not have the shortcut yet, and then draws a tag for this call. */
+    coll_state_next_tag(coll_state_of(comm), false);
+    return team_run(crew->team, call, crew->tree);
+}
+
+int coll_init(void) {
+    int error = table_add_settings(&operation_table);
+    if (error) table_clear(&operation_table);
+    return error;
+}
+
+void coll_finish(void) {
+    table_clear(&operation_table);
+    plan_clear_cache();
+    operation_free_spares();
+}

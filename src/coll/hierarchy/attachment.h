@@ -1,0 +1,34 @@
+/* A hierarchy with a team for each of its groups. The ranks of a host agree on it in the
+ * background. The call that starts the agreement is the same on every rank, and it and later calls
+ * that want these teams are held back until the outcome is known; so all switch at the same call,
+ * though starting one never waits. If any rank refuses, none has teams. */
+#pragma once
+
+#include "coll/hierarchy/hierarchy.h"
+#include "coll/schedule/engine.h"
+
+/* A call that is held back. */
+struct held_call {
+    struct list link;
+    struct request *request; /* told whom the agreement waits for */
+    void (*resume)(struct held_call *call);
+};
+
+struct attachment {
+    struct attachment *next;
+    struct grouping grouping;
+    uint64_t serial; /* names the hierarchy in the schedule cache */
+    struct hierarchy hierarchy;
+    struct crew *crews;          /* by tier; NULL if refused */
+    struct agreement *agreement; /* NULL once the outcome is known */
+    int error;                   /* if there is no outcome, nor even a hierarchy */
+};
+
+/* Begins the agreement, under a tag of its own. Unless that is over at once, the caller must hold
+ * a call back, which keeps the communicator alive. */
+int attachment_create(struct comm *comm, const struct placement *placement,
+                      struct grouping grouping, int tag, struct attachment **attachment);
+void attachment_destroy(struct attachment *attachment);
+
+/* Held calls resume in order. */
+void attachment_hold(struct attachment *attachment, struct held_call *call);

@@ -1,0 +1,35 @@
+/* One collective call in flight, or one persistent request. */
+#pragma once
+
+#include "coll/selection/select.h"
+#include "coll/state.h"
+
+struct operation {
+    struct held_call held; /* with the request, whose owner this is */
+    struct coll_call call;
+    int tag;
+    bool is_persistent, is_routed;
+    struct attachment *attachment; /* a persistent operation owns it */
+    struct choice choice;
+
+    /* Either a team of all ranks runs the call, */
+    const struct crew *crew;
+    struct team_run run;
+
+    /* or a schedule does. */
+    struct execution execution;
+    int64_t *offsets; /* of the blocks of a v form */
+    char token;       /* a barrier's data */
+};
+
+extern struct table operation_table;
+
+/* Makes the operation's request, which is active unless it is persistent. */
+int operation_create(struct comm *comm, const struct coll_call *call, bool is_persistent,
+                     struct operation **operation);
+
+/* Chooses how the call runs, unless `crew` is set, and sets it going. Any error ends the request.
+ */
+void operation_start(struct operation *operation);
+
+void operation_free_spares(void);

@@ -1,0 +1,27 @@
+/* Where one of a schedule's buffers is in memory, for one call. */
+#pragma once
+
+#include "coll/schedule/schedule.h"
+
+struct binding {
+    char *packed; /* unless the steps use the blocks where they lie */
+    const struct blocks *blocks;
+    struct pieces pieces;
+    bool by_block, is_staged, is_written;
+};
+
+/* Binds a side of a call, whose blocks are `pieces`. A side that is not its own packed form is
+ * used in place if the schedule only moves whole blocks of it, and is staged otherwise. */
+int binding_init(struct binding *binding, const struct schedule *schedule,
+                 const struct blocks *blocks, const struct pieces *pieces);
+void binding_destroy(struct binding *binding);
+
+/* Fill the staged copy from the program's buffer, and the other way. */
+void binding_pack(const struct binding *binding);
+void binding_unpack(const struct binding *binding);
+
+static inline struct buffer binding_locate(const struct binding *binding, struct region region) {
+    if (unlikely(binding->by_block))
+        return blocks_at(binding->blocks, pieces_find(&binding->pieces, region.offset));
+    return buffer_of_bytes(address_add(binding->packed, region.offset), region.bytes);
+}

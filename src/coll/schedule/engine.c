@@ -1,0 +1,267 @@
+#include "coll/schedule/engine.h"
+
+#include "base/error.h"
+#include "p2p/p2p.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct step_state {
+    struct list link;
+    struct execution *execution;
+    int waits_for;
+    union {
+        struct request *message;
+        struct team_step *team_step;
+    };
+};
+
+struct team_step {
+    struct team_run run;
+    struct coll_call call;
+    struct step_state *state;
+};
+
+static const struct step *step_of(const struct step_state *state) {
+    return &state->execution->schedule->steps[state - state->execution->states];
+}
+
+static struct buffer locate(const struct execution *execution, struct region region) {
+    return binding_locate(&execution->buffers[region.buffer], region);
+}
+
+static void note_error(struct execution *execution, int error) {
+    if (!execution->error) execution->error = error;
+}
+
+static void move_to(struct list *list, struct step_state *state) {
+    list_remove(&state->link);
+    list_append(list, &state->link);
+}
+
+/* Called from inside progress, where nothing may communicate. */
+static void end_later(struct step_state *state) {
+    struct execution *execution = state->execution;
+    move_to(&execution->ended, state);
+    lane_schedule(execution->comm->lane, &execution->task);
+}
+
+static void on_message_complete(struct request *message) { end_later(message->owner); }
+
+static void on_team_complete(struct team_run *run) {
+    end_later(CONTAINER_OF(run, struct team_step, run)->state);
+}
+
+static process_t process_of(const struct comm *comm, int peer) {
+    return peer < comm->size ? group_process(comm->group, peer)
+                             : group_process(comm->peers, peer - comm->size);
+}
+
+/* The tag is the call's, so the source carries both the sender, as its receiver numbers it, and the
+ * message's ordinal. */
+static struct envelope envelope_of(const struct execution *execution, const struct step *step) {
+    const struct comm *comm = execution->comm;
+    int source = step->peer;
+    if (step->kind == STEP_SEND)
+        source = step->peer < comm->size ? comm->rank : comm->peers->size + comm->rank;
+    int names = comm->size + comm->peers->size;
+    if (step->ordinal) source += step->ordinal % (INT32_MAX / names) * names;
+    return (struct envelope){comm->context + execution->channel, source, execution->tag};
+}
+
+/* Returns whether the message is still in flight. */
+static bool post_message(struct execution *execution, struct step_state *state) {
+    const struct step *step = step_of(state);
+    bool sends = step->kind == STEP_SEND;
+    struct buffer data = locate(execution, sends ? step->input : step->output);
+    /* An empty message passes a failure on, where wrong data would pass for a result. */
+    if (sends && execution->error) data.count = 0;
+    state->message = NULL;
+    note_error(execution, (sends ? p2p_post_send : p2p_post_receive)(
+                              &data, process_of(execution->comm, step->peer),
+                              envelope_of(execution, step), execution->comm, &state->message));
+    if (!state->message || request_is_complete(state->message)) return false;
+    state->message->on_complete = on_message_complete;
+    state->message->owner = state;
+    return true;
+}
+
+static int check_message(const struct comm *comm, const struct step *step,
+                         const struct request *message) {
+    bool is_long = message->error && error_class_of(message->error) == MPI_ERR_TRUNCATE;
+    bool is_short =
+        !message->error && step->kind == STEP_RECEIVE && message->bytes < step->output.bytes;
+    if (!is_long && !is_short) return message->error;
+    bool is_remote = step->peer >= comm->size;
+    const char *group = is_remote ? "remote " : "";
+    int rank = is_remote ? step->peer - comm->size : step->peer;
+    if (is_short && message->bytes == 0)
+        return error_new(MPI_ERR_OTHER, "the collective failed on %srank %d", group, rank);
+    return error_new(is_long ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
+                     "%srank %d sent %s than the %" PRId64
+                     " bytes expected: the ranks' counts or datatypes do not match",
+                     group, rank, is_long ? "more" : "less", step->output.bytes);
+}
+
+static struct blocks team_side(const struct execution *execution, struct region region,
+                               int blocks) {
+    if (region.bytes == 0) return (struct blocks){0};
+    region.bytes /= blocks;
+    return (struct blocks){.first = locate(execution, region)};
+}
+
+static void team_step_init(struct team_step *team_step, struct step_state *state) {
+    const struct execution *execution = state->execution;
+    const struct step *step = step_of(state);
+    const struct coll_traits *traits = &coll_traits[step->team.kind];
+    struct coll_call *call = &team_step->call;
+    *call = (struct coll_call){
+        step->team.kind,
+        step->team.root,
+        .in_place = region_overlap(step->input, step->output).bytes > 0,
+        .send = team_side(execution, step->input, traits->scatters ? step->team.size : 1),
+        .receive = team_side(execution, step->output, traits->gathers ? step->team.size : 1),
+    };
+    if (traits->reduces) call->reduction = execution->call->reduction;
+    if (call->kind == COLL_BARRIER) *call = (struct coll_call){.kind = COLL_BARRIER};
+    if (call->kind == COLL_BCAST && step->input.bytes) {
+        call->receive = call->send;
+        call->send = (struct blocks){0};
+    }
+    team_step->state = state;
+    state->team_step = team_step;
+}
+
+static void queue_team_step(const struct execution *execution, struct step_state *state) {
+    const struct crew *crew = &execution->crews[step_of(state)->team.tier];
+    struct team_step *team_step = state->team_step;
+    team_step->run =
+        (struct team_run){&team_step->call, crew->tree, .on_complete = on_team_complete};
+    team_queue(crew->team, &team_step->run);
+}
+
+static int compute(const struct execution *execution, const struct step *step) {
+    struct buffer output = locate(execution, step->output), input = locate(execution, step->input);
+    if (step->kind == STEP_REDUCE)
+        return reduction_apply(&execution->call->reduction, output.base, input.base,
+                               locate(execution, step->operand).base, step->output.bytes);
+    buffer_copy(&output, &input, step->output.bytes);
+    return MPI_SUCCESS;
+}
+
+static void begin_step(struct execution *execution, struct step_state *state) {
+    const struct step *step = step_of(state);
+    bool is_in_flight = step->kind == STEP_TEAM;
+    if (step->kind == STEP_SEND || step->kind == STEP_RECEIVE)
+        is_in_flight = post_message(execution, state);
+    else if ((step->kind == STEP_COPY || step->kind == STEP_REDUCE) && !execution->error)
+        execution->error = compute(execution, step);
+    move_to(is_in_flight ? &execution->in_flight : &execution->ended, state);
+    if (step->kind == STEP_TEAM)
+        team_start(execution->crews[step->team.tier].team, &state->team_step->run);
+}
+
+static void end_step(struct execution *execution, struct step_state *state) {
+    const struct step *step = step_of(state);
+    if (step->kind == STEP_TEAM) {
+        note_error(execution, state->team_step->run.error);
+    } else if (state->message) {
+        note_error(execution, check_message(execution->comm, step, state->message));
+        request_free(state->message);
+    }
+    list_remove(&state->link);
+    execution->steps_left--;
+    const struct edge *edges = execution->schedule->edges;
+    for (int edge = step->dependents; edge != EDGE_NONE; edge = edges[edge].next) {
+        struct step_state *dependent = &execution->states[edges[edge].step];
+        if (--dependent->waits_for == 0) list_append(&execution->ready, &dependent->link);
+    }
+}
+
+static struct step_state *first_of(const struct list *list) {
+    return list_is_empty(list) ? NULL : CONTAINER_OF(list->next, struct step_state, link);
+}
+
+static process_t find_awaited(const struct execution *execution) {
+    const struct step_state *oldest = first_of(&execution->in_flight);
+    if (!oldest || step_of(oldest)->kind == STEP_TEAM) return PROCESS_UNKNOWN;
+    return oldest->message->peer;
+}
+
+static bool advance(struct task *task) {
+    struct execution *execution = CONTAINER_OF(task, struct execution, task);
+    for (;;) {
+        if (first_of(&execution->ended))
+            end_step(execution, first_of(&execution->ended));
+        else if (first_of(&execution->ready))
+            begin_step(execution, first_of(&execution->ready));
+        else
+            break;
+    }
+    task_cancel(task);
+    execution->awaited = find_awaited(execution);
+    const struct binding *receive = &execution->buffers[BUFFER_RECEIVE];
+    if (execution->steps_left == 0 && !execution->error && receive->is_written)
+        binding_unpack(receive);
+    execution->report(execution);
+    return true;
+}
+
+void execution_start(struct execution *execution) {
+    const struct binding *receive = &execution->buffers[BUFFER_RECEIVE];
+    binding_pack(&execution->buffers[BUFFER_SEND]);
+    if (execution->call->in_place || !receive->is_written) binding_pack(receive);
+    execution->error = MPI_SUCCESS;
+    execution->steps_left = execution->schedule->step_count;
+    for (int i = 0; i < execution->schedule->step_count; i++) {
+        struct step_state *state = &execution->states[i];
+        state->waits_for = step_of(state)->dependency_count;
+        if (state->waits_for == 0) list_append(&execution->ready, &state->link);
+        if (step_of(state)->kind == STEP_TEAM) queue_team_step(execution, state);
+    }
+    advance(&execution->task);
+}
+
+/* The steps' states, the team steps and the scratch space share one allocation. */
+static int allocate_states(struct execution *execution) {
+    const struct schedule *schedule = execution->schedule;
+    size_t state_bytes = (size_t)schedule->step_count * sizeof(struct step_state);
+    size_t team_bytes = (size_t)schedule->team_step_count * sizeof(struct team_step);
+    int64_t scratch_offset = round_up((int64_t)(state_bytes + team_bytes) + 1, CACHE_LINE);
+    execution->states = malloc((size_t)(scratch_offset + schedule->scratch_bytes));
+    if (!execution->states) return error_no_memory("a collective's working space");
+    execution->buffers[BUFFER_SCRATCH] =
+        (struct binding){.packed = address_add(execution->states, scratch_offset)};
+    struct team_step *team_steps = address_add(execution->states, (int64_t)state_bytes);
+    for (int i = 0; i < schedule->step_count; i++) {
+        execution->states[i] = (struct step_state){.execution = execution};
+        if (schedule->steps[i].kind == STEP_TEAM)
+            team_step_init(team_steps++, &execution->states[i]);
+    }
+    return MPI_SUCCESS;
+}
+
+int execution_init(struct execution *execution, struct schedule *schedule,
+                   const struct pieces *send, const struct pieces *receive) {
+    execution->schedule = schedule;
+    execution->states = NULL;
+    list_init(&execution->ready);
+    list_init(&execution->in_flight);
+    list_init(&execution->ended);
+    task_init(&execution->task, advance);
+    struct binding *buffers = execution->buffers;
+    const struct coll_call *call = execution->call;
+    int error = binding_init(&buffers[BUFFER_SEND], schedule, &call->send, send);
+    int receive_error = binding_init(&buffers[BUFFER_RECEIVE], schedule, &call->receive, receive);
+    if (!error) error = receive_error;
+    return error ? error : allocate_states(execution);
+}
+
+void execution_destroy(struct execution *execution) {
+    if (!execution->schedule) return;
+    binding_destroy(&execution->buffers[BUFFER_SEND]);
+    binding_destroy(&execution->buffers[BUFFER_RECEIVE]);
+    free(execution->states);
+    object_release(execution->schedule);
+    execution->schedule = NULL;
+}

@@ -1,0 +1,43 @@
+/* Runs schedules. Nothing polls: a step that ends starts those that waited for it. */
+#pragma once
+
+#include "coll/node/team.h"
+#include "coll/schedule/binding.h"
+#include "core/request.h"
+
+/* An open team, with the tree of its reductions. */
+struct crew {
+    struct team *team;
+    struct tree_leaf *tree;
+};
+
+/* A schedule bound to a call. It can be started any number of times, one after another. */
+struct execution {
+    /* The owner fills these in, and keeps what they point to. */
+    const struct coll_call *call;
+    struct comm *comm;
+    enum comm_channel channel;
+    int tag;
+    const struct crew *crews; /* by tier */
+    /* Runs when the three fields below may have changed. Once no steps are left, it may destroy or
+     * restart the execution. */
+    void (*report)(struct execution *execution);
+
+    int steps_left, error;
+    process_t awaited;
+
+    struct schedule *schedule;
+    struct binding buffers[BUFFER_COUNT];
+    struct step_state *states;
+    struct list ready, in_flight, ended;
+    struct task task;
+};
+
+/* `send` and `receive` say how the call's sides are cut into blocks. Takes over the reference to
+ * the schedule. Destroy the execution even if this fails. */
+int execution_init(struct execution *execution, struct schedule *schedule,
+                   const struct pieces *send, const struct pieces *receive);
+void execution_destroy(struct execution *execution);
+
+/* Never waits. After an error the remaining steps still run, so that no peer is left waiting. */
+void execution_start(struct execution *execution);
