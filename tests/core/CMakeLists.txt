@@ -1,0 +1,6 @@
+unit_test(group_shapes.c)
+mpi_test(group.c RANKS 1 2 3 5 8)
+mpi_test(info.c RANKS 2 ARGS one "two words")
+mpi_test(errors.c RANKS 2)
+mpi_test(environment.c)
+script_test(fatal.py failing.c)
