@@ -106,7 +106,5 @@ int announce_start(struct comm *parent, int tag, struct comm *comm, struct reque
 int announce(struct comm *parent, int tag, struct comm *comm) {
     struct request *request;
     int error = announce_start(parent, tag, comm, &request);
-    if (error) return error;
-    error = request_wait(request);
-    return request_free(request) ?: error;
+    return error ? error : request_finish(request, MPI_STATUS_IGNORE);
 }

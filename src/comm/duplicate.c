@@ -49,6 +49,23 @@ static void free_when_complete(struct request *request) {
         request->on_complete = free_when_complete;
 }
 
+static void reveal(struct request *request) {
+    struct comm *comm = request->owner;
+    handle_slot(comm->object.handle)->kind = HANDLE_COMM;
+    object_withdraw(&comm->object);
+}
+
+/* The program gets the handle at once, but until there is a context, using it is an error. */
+static int hide_until_complete(struct comm *comm, struct request *request) {
+    if (request_is_complete(request)) return MPI_SUCCESS;
+    int error = object_publish(object_retain(comm), HANDLE_COMM);
+    if (error) return error;
+    handle_slot(comm->object.handle)->kind = HANDLE_NONE;
+    request->owner = comm;
+    request->on_complete = reveal;
+    return MPI_SUCCESS;
+}
+
 int comm_start_duplicate(struct comm *parent, const struct info *hints, struct comm **comm,
                          struct request **request) {
     struct comm *made = NULL;
@@ -57,6 +74,7 @@ int comm_start_duplicate(struct comm *parent, const struct info *hints, struct c
     if (error) return comm_finish(made, error, comm);
     error = comm_set_hints(made, hints);
     if (!error) error = inherit(made, parent);
+    if (!error) error = hide_until_complete(made, *request);
     if (error) free_when_complete(*request);
     return comm_finish(made, error, comm);
 }

@@ -40,11 +40,6 @@ static int line_open(struct line *line, const struct comm *local, struct bridge 
                      bridge.remote_leader);
 }
 
-static int wait_and_free(struct request *request) {
-    int error = request_wait(request);
-    return request_free(request) ?: error;
-}
-
 static int line_swap(const struct line *line, struct buffer out, struct buffer in) {
     struct comm *comm = line->comm;
     struct request *send, *receive;
@@ -53,8 +48,8 @@ static int line_swap(const struct line *line, struct buffer out, struct buffer i
     if (error) return error;
     error = p2p_post_receive(&in, line->remote, members_envelope(comm, line->remote, line->tag),
                              comm, &receive);
-    if (!error) error = wait_and_free(receive);
-    return wait_and_free(send) ?: error;
+    if (!error) error = request_finish(receive, MPI_STATUS_IGNORE);
+    return request_finish(send, MPI_STATUS_IGNORE) ?: error;
 }
 
 static int64_t list_bytes(int size) { return size * (int64_t)sizeof(process_t); }

@@ -94,13 +94,12 @@ int error_raise(const char *call, struct comm *comm, int error) {
     if (error_code_class(error) < 0)
         error = error_new(MPI_ERR_OTHER, "a callback returned %d, which is no error code", error);
 
-    /* Handlers are told why the request failed, not merely that one did. */
-    bool is_in_status = error_class_of(error) == MPI_ERR_IN_STATUS && blame.error;
-    int cause = is_in_status ? blame.error : error;
+    /* Programs compare with MPI_ERR_IN_STATUS itself, and handlers get the request's own error. */
+    bool is_in_status = error_class_of(error) == MPI_ERR_IN_STATUS;
+    int cause = is_in_status && blame.error ? blame.error : error;
     abort_if_fatal(comm, call, cause);
-    add_call_and_rank(error, call);
-    if (cause != error) add_call_and_rank(cause, call);
+    add_call_and_rank(cause, call);
     call_user_handler(comm, cause);
     object_release(blame.comm);
-    return error;
+    return is_in_status ? MPI_ERR_IN_STATUS : error;
 }

@@ -58,7 +58,7 @@ static void test_failed_request(void) {
     MPI_Comm_dup(MPI_COMM_SELF, &comm);
     MPI_Irecv(&(int){0}, 1, MPI_INT, 0, 0, comm, &request);
     MPI_Send((int[2]){0}, 2, MPI_INT, 0, 0, comm);
-    EXPECT_ERROR(MPI_Waitall(1, &request, &status), MPI_ERR_IN_STATUS, "");
+    EXPECT_EQUAL(MPI_Waitall(1, &request, &status), MPI_ERR_IN_STATUS);
     EXPECT_ERROR(handled.code, MPI_ERR_TRUNCATE, "MPI_Waitall on rank");
     expect_handled(status.MPI_ERROR, comm);
     MPI_Comm_free(&comm);
