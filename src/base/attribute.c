@@ -109,7 +109,8 @@ static struct attribute *find(const struct attributes *attributes, const struct 
     return attribute;
 }
 
-static struct attribute *attribute_new(struct keyval *key, void *value) {
+__attribute__((nonnull(1))) static struct attribute *attribute_new(struct keyval *key,
+                                                                   void *value) {
     struct attribute *attribute = malloc(sizeof *attribute);
     if (attribute) *attribute = (struct attribute){.key = object_retain(key), .value = value};
     return attribute;

@@ -31,11 +31,10 @@ static int64_t power(int64_t base, int exponent) {
     return result;
 }
 
-static int largest_prime_factor(const struct search *search, int number) {
-    int prime = 1;
-    for (int i = 1; number > 1; i++)
-        for (; number % search->divisors[i] == 0; number /= prime) prime = search->divisors[i];
-    return prime;
+static int largest_prime_factor(int number) {
+    for (int divisor = 2; divisor <= number / divisor; divisor++)
+        while (number > divisor && number % divisor == 0) number /= divisor;
+    return number;
 }
 
 /* Tries the ways to split `rest` into the factors from `depth` on. */
@@ -46,7 +45,7 @@ static void explore(struct search *search, int depth, int rest) {
         memcpy(search->best, search->trial, sizeof search->best);
         return;
     }
-    int least = largest_prime_factor(search, rest), most = depth ? search->trial[depth - 1] : rest;
+    int least = largest_prime_factor(rest), most = depth ? search->trial[depth - 1] : rest;
     for (int i = 0; i < search->divisor_count && search->divisors[i] <= most; i++) {
         int factor = search->divisors[i];
         if (factor < least || rest % factor != 0 || power(factor, left) < rest) continue;
