@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -100,6 +101,7 @@ static int conclude(int agent_line) {
 
 int main(int argc, char **argv) {
     fill_standard_descriptors();
+    setvbuf(stderr, NULL, _IOLBF, 0); /* so that each message is one write */
     options_parse(argc, argv);
     spawn_prepare();
     output_open();

@@ -1,0 +1,43 @@
+"""The library, the interface tables and the docs agree."""
+
+import os
+import re
+import sys
+import unittest
+
+from launch import PREFIX, ROOT, CommandTest, run
+
+sys.path.append(str(ROOT / "spec/generator"))
+from tables import read_interface  # noqa: E402
+
+PROCEDURES = [p for chapter in read_interface(ROOT / "spec").chapters.values() for p in chapter]
+UNSUPPORTED = sorted(p.name for p in PROCEDURES if not p.is_built)
+
+
+class Interface(CommandTest):
+    maxDiff = None
+
+    def test_exports_are_the_standards_procedures_and_their_twins(self):
+        names = {procedure.name for procedure in PROCEDURES}
+        self.assertEqual(len(names), 664)
+        table = self.lines_of(run("nm", "-D", "--defined-only", PREFIX / "lib/libmpi_abi.so.1"))
+        exports = {line.split()[-1] for line in table}
+        self.assertEqual(exports, names | {f"P{name}" for name in names})
+
+    def test_the_library_raises_what_the_tables_say(self):
+        names = [procedure.name for procedure in PROCEDURES if "value" not in procedure.fields]
+        self.assertEqual(self.lines_of(run(os.environ["TEST_CALL_EACH"], *names)), UNSUPPORTED)
+
+    def test_the_docs_list_the_unsupported_procedures(self):
+        page = (ROOT / "docs/conformance.md").read_text()
+        section = page.split("<!-- unsupported: begin -->")[1].split("<!-- unsupported: end -->")[0]
+        listed = sorted(re.findall(r"`(MPI_\w+)`", section))
+        self.assertTrue(listed == UNSUPPORTED, "the list is out of date: run `make conformance`")
+
+    def test_the_docs_describe_every_setting(self):
+        known = re.findall(r'"(TUTTI_\w+)"', (ROOT / "src/base/settings.c").read_text())
+        described = re.findall(r"^\| `(TUTTI_\w+)`", (ROOT / "docs/settings.md").read_text(), re.M)
+        self.assertEqual(sorted(described), sorted(set(known)))
+
+
+unittest.main()

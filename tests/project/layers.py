@@ -1,0 +1,38 @@
+"""A file under src/ includes only its own layer and those below."""
+
+import re
+import unittest
+
+from launch import ROOT
+
+LAYERS = "base device data job transport core p2p coll comm rma io tool api".split()
+
+
+def forbidden_includes(layer, text):
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    return [
+        path
+        for bracket, path in re.findall(r'^\s*#\s*include\s*(["<])([^">]+)', text, re.MULTILINE)
+        if (bracket == '"' or path.split("/")[0] in LAYERS)
+        and (path.split("/")[0] not in allowed or ".." in path)
+    ]
+
+
+class Layers(unittest.TestCase):
+    def test_the_check_itself(self):
+        bad = ['"core/comm.h"', "<core/comm.h>", '"job/../core/comm.h"', '"comm.h"']
+        good = ['"job/job.h"', '"base/error.h"', "<sys/mman.h>", "<mpi.h>"]
+        text = "".join(f"#include {name}\n" for name in bad + good)
+        self.assertEqual(forbidden_includes("job", text), [name[1:-1] for name in bad])
+
+    def test_sources(self):
+        files = [path for path in (ROOT / "src").rglob("*") if path.is_file()]
+        self.assertTrue(files)
+        for path in files:
+            with self.subTest(str(path.relative_to(ROOT))):
+                layer = path.relative_to(ROOT / "src").parts[0]
+                self.assertIn(layer, LAYERS)
+                self.assertEqual(forbidden_includes(layer, path.read_text()), [])
+
+
+unittest.main()

@@ -1,0 +1,72 @@
+"""What tests that drive the commands share."""
+
+import os
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PREFIX = Path(os.environ["TEST_PREFIX"])
+MPIEXEC = PREFIX / "bin" / "mpiexec"
+PATIENCE = 30  # seconds after which something counts as hung
+
+
+def run(*command, env=None, **options):
+    """Runs a command to its end. `env` adds to the environment."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    environment = {**os.environ, **(env or {})}
+    return subprocess.run(list(map(str, command)), env=environment, timeout=PATIENCE, **options)
+
+
+def mpiexec(*arguments, **options):
+    return run(MPIEXEC, *arguments, **options)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+class CommandTest(unittest.TestCase):
+    def folder(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        return Path(folder.name).resolve()
+
+    def start(self, *arguments, **options):
+        """Starts mpiexec, with pipes for its three streams and no terminal."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        options = {**pipes, "text": True, "start_new_session": True, **options}
+        job = subprocess.Popen([MPIEXEC, *map(str, arguments)], **options)
+        self.addCleanup(job.__exit__, None, None, None)
+        self.addCleanup(job.kill)
+        return job
+
+    def with_own_mounts(self, script, *arguments, **options):
+        """Runs a shell script that may mount what it likes, seen by no one else."""
+        unshare = ("unshare", "--mount") + (("--map-root-user",) if os.geteuid() else ())
+        if run(*unshare, "mount", "-t", "tmpfs", "tmpfs", "/dev/shm").returncode:
+            self.skipTest("mount namespaces are not permitted")
+        return run(*unshare, "sh", "-ec", script, "sh", *arguments, **options)
+
+    def lines_of(self, done):
+        """The sorted output of a command that must have succeeded in silence."""
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        return sorted(done.stdout.splitlines())
+
+    def assert_ends(self, done, code, message):
+        """The command gave this exit code, and one line that matches `message`."""
+        self.assertRegex(done.stderr, rf"\A[^\n]*{message}[^\n]*\n\Z")
+        self.assertEqual(done.returncode, code)
+
+    def assert_soon(self, condition, what):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, what)
+            time.sleep(0.005)
