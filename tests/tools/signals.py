@@ -87,7 +87,6 @@ class Terminal(SignalTest):
     def setUp(self):
         shell, self.terminal = pty.fork()
         if shell == 0:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
             environment = {**os.environ, "PS1": "ready> ", "M": str(MPIEXEC), "A": ACTOR}
             os.execvpe("bash", ["bash", "--norc", "--noediting", "+o", "history"], environment)
         self.addCleanup(os.waitpid, shell, 0)
@@ -124,4 +123,6 @@ class Terminal(SignalTest):
         self.type("echo code $?\n", "code 130")
 
 
+for inherited in (signal.SIGHUP, signal.SIGINT, signal.SIGTSTP):  # nohup or "&" may have been used
+    signal.signal(inherited, signal.SIG_DFL)
 unittest.main()
