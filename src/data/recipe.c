@@ -23,16 +23,16 @@ struct recipe *recipe_create(int combiner, const struct argument *arguments, siz
     return recipe;
 }
 
-struct envelope datatype_envelope(const struct datatype *type) {
-    if (!type->recipe) return (struct envelope){0};
+struct contents_lengths datatype_contents_lengths(const struct datatype *type) {
+    if (!type->recipe) return (struct contents_lengths){0};
     const int64_t *lengths = type->recipe->lengths;
-    return (struct envelope){lengths[SECTION_INTEGERS], lengths[SECTION_ADDRESSES],
-                             lengths[SECTION_LARGE_COUNTS], type->member_count};
+    return (struct contents_lengths){lengths[SECTION_INTEGERS], lengths[SECTION_ADDRESSES],
+                                     lengths[SECTION_LARGE_COUNTS], type->member_count};
 }
 
 int datatype_check_decodable(const struct datatype *type) {
-    struct envelope envelope = datatype_envelope(type);
-    if (envelope.large_counts == 0 && envelope.integers <= INT_MAX) return MPI_SUCCESS;
+    struct contents_lengths lengths = datatype_contents_lengths(type);
+    if (lengths.large_counts == 0 && lengths.integers <= INT_MAX) return MPI_SUCCESS;
     return error_new(MPI_ERR_TYPE,
                      "datatype has large counts, so only this call's _c form can decode it");
 }
@@ -55,13 +55,13 @@ static int publish_members(const struct datatype *type, MPI_Datatype *handles) {
     return MPI_SUCCESS;
 }
 
-int datatype_get_contents(const struct datatype *type, bool large, struct envelope room,
+int datatype_get_contents(const struct datatype *type, bool large, struct contents_lengths room,
                           struct contents contents) {
     if (!type->recipe)
         return error_new(MPI_ERR_TYPE,
                          "datatype is %s, and named predefined types have no contents",
                          datatype_label(type));
-    struct envelope needed = datatype_envelope(type);
+    struct contents_lengths needed = datatype_contents_lengths(type);
     int error = large ? MPI_SUCCESS : datatype_check_decodable(type);
     if (!error) error = check_room("integers", room.integers, needed.integers);
     if (!error) error = check_room("addresses", room.addresses, needed.addresses);

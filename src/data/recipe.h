@@ -41,7 +41,7 @@ struct recipe *recipe_create(int combiner, const struct argument *arguments, siz
     recipe_create(combiner, (struct argument[]){__VA_ARGS__},                                      \
                   ARRAY_LENGTH(((struct argument[]){__VA_ARGS__})))
 
-struct envelope {
+struct contents_lengths {
     int64_t integers, addresses, large_counts, datatypes;
 };
 
@@ -56,11 +56,11 @@ static inline int datatype_combiner(const struct datatype *type) {
     return type->recipe ? type->recipe->combiner : MPI_COMBINER_NAMED;
 }
 
-struct envelope datatype_envelope(const struct datatype *type);
+struct contents_lengths datatype_contents_lengths(const struct datatype *type);
 
 /* Fails if only the _c twins of the decoding calls can describe the type. */
 int datatype_check_decodable(const struct datatype *type);
 
 /* `large` says that the caller is the _c twin. */
-int datatype_get_contents(const struct datatype *type, bool large, struct envelope room,
+int datatype_get_contents(const struct datatype *type, bool large, struct contents_lengths room,
                           struct contents contents);
