@@ -20,9 +20,9 @@ static bool is_thread_level(int level) {
 }
 
 static int start_communication(void) {
-    wait_init();
-    lane_init(&main_lane);
-    return p2p_init(&main_lane);
+    copy_pick_kernels();
+    lanes_init();
+    return p2p_init();
 }
 
 /* Others may still need this rank for a buffered or abandoned send, or to answer a cancel. */

@@ -44,19 +44,15 @@ static DEFINE_COPY(copy_portable, 16)
 
 typedef void copy_kernel(char *to, const char *from, size_t bytes);
 
-static void pick_kernels_and_copy(char *to, const char *from, size_t bytes);
-static copy_kernel *cached_kernel = pick_kernels_and_copy, *streaming_kernel;
+static copy_kernel *cached_kernel = copy_portable, *streaming_kernel;
 
-static void pick_kernels_and_copy(char *to, const char *from, size_t bytes) {
-    cached_kernel = copy_portable;
+void copy_pick_kernels(void) {
 #ifdef __x86_64__
     enum vector_level level = cpu_vector_level();
-    if (level >= VECTOR_AVX2) {
-        cached_kernel = level == VECTOR_AVX512 ? copy_avx512 : copy_avx2;
-        streaming_kernel = stream_avx2;
-    }
+    if (level < VECTOR_AVX2) return;
+    cached_kernel = level == VECTOR_AVX512 ? copy_avx512 : copy_avx2;
+    streaming_kernel = stream_avx2;
 #endif
-    cached_kernel(to, from, bytes);
 }
 
 void copy_large(void *to, const void *from, size_t bytes) { cached_kernel(to, from, bytes); }

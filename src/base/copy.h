@@ -38,6 +38,7 @@ static inline void copy_prepare_target(const char *to, int64_t bytes) {
         for (int64_t at = 0; at < bytes; at += CACHE_LINE) cpu_prefetch_for_write(to + at);
 }
 
+void copy_pick_kernels(void);
 void copy_large(void *to, const void *from, size_t bytes);
 
 static ALWAYS_INLINE void copy_bytes(void *to, const void *from, int64_t bytes) {

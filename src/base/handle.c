@@ -1,6 +1,7 @@
 #include "base/handle.h"
 
 #include "base/error.h"
+#include "base/lock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,7 +12,7 @@ enum { INDEX_BITS = 24, SLOT_LIMIT = 1 << INDEX_BITS, SLOTS_PER_STEP = 4096 };
 static const uint32_t int_mark = 0xC0000000, int_generation_mask = 63;
 
 struct handle_slot *handle_slots;
-uint32_t handle_slot_count;
+_Atomic uint32_t handle_slot_count;
 
 static uint32_t first_free, first_unused = HANDLE_PREDEFINED_LIMIT;
 
@@ -35,7 +36,7 @@ void handle_define(handle_t predefined, enum handle_kind kind, void *object) {
     *handle_slot(predefined) = (struct handle_slot){.kind = kind, .object = object};
 }
 
-int handle_allocate(enum handle_kind kind, void *object, handle_t *handle) {
+static int take_slot(enum handle_kind kind, void *object, handle_t *handle) {
     uint32_t index = first_free;
     if (index) {
         first_free = handle_slots[index].next_free;
@@ -53,11 +54,20 @@ int handle_allocate(enum handle_kind kind, void *object, handle_t *handle) {
     return MPI_SUCCESS;
 }
 
+int handle_allocate(enum handle_kind kind, void *object, handle_t *handle) {
+    tables_lock();
+    int error = take_slot(kind, object, handle);
+    tables_unlock();
+    return error;
+}
+
 void handle_free(handle_t handle) {
+    tables_lock();
     struct handle_slot *slot = handle_slot(handle_renew(handle));
     slot->kind = HANDLE_NONE;
     slot->next_free = first_free;
     first_free = (uint32_t)handle;
+    tables_unlock();
 }
 
 int handle_refuse(const char *argument, handle_t handle, enum handle_kind kind) {
@@ -83,8 +93,8 @@ int handle_refuse(const char *argument, handle_t handle, enum handle_kind kind) 
     if (handle == (handle_t)kinds[kind].null)
         return error_new(class, "%s is %s", argument, kinds[kind].null_name);
     uint32_t index = (uint32_t)handle, generation = (uint32_t)(handle >> 32);
-    bool was_issued = index >= HANDLE_PREDEFINED_LIMIT && index < first_unused && generation > 0 &&
-                      generation <= handle_slots[index].generation;
+    bool was_issued = index >= HANDLE_PREDEFINED_LIMIT && index < handle_slot_count &&
+                      generation > 0 && generation <= handle_slots[index].generation;
     bool is_freed = was_issued && (generation < handle_slots[index].generation ||
                                    handle_slots[index].kind == HANDLE_HIDDEN_REQUEST);
     return error_new(class, "%s (0x%" PRIx64 ") is not a valid %s%s", argument, handle,

@@ -5,6 +5,8 @@
 
 #include "base/basics.h"
 
+#include <stdatomic.h>
+
 typedef uint64_t handle_t;
 
 enum handle_kind {
@@ -34,7 +36,7 @@ struct handle_slot {
 
 /* The table never moves, so look-ups need no lock. */
 extern struct handle_slot *handle_slots;
-extern uint32_t handle_slot_count;
+extern _Atomic uint32_t handle_slot_count;
 
 static inline struct handle_slot *handle_slot(handle_t handle) {
     return &handle_slots[(uint32_t)handle];
@@ -42,7 +44,8 @@ static inline struct handle_slot *handle_slot(handle_t handle) {
 
 /* NULL unless the handle is live and of this kind. */
 static inline void *handle_lookup(handle_t handle, enum handle_kind kind) {
-    if (unlikely((uint32_t)handle >= handle_slot_count)) return NULL;
+    uint32_t slot_count = atomic_load_explicit(&handle_slot_count, memory_order_relaxed);
+    if (unlikely((uint32_t)handle >= slot_count)) return NULL;
     const struct handle_slot *slot = handle_slot(handle);
     return likely(slot->generation == handle >> 32 && slot->kind == kind) ? slot->object : NULL;
 }

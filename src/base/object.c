@@ -9,16 +9,18 @@ void object_define(struct object *object, enum handle_kind kind, const void *con
 
 int object_publish(struct object *object, enum handle_kind kind) {
     if (object_is_predefined(object)) return MPI_SUCCESS;
+    tables_lock();
     int error = object->publications ? MPI_SUCCESS : handle_allocate(kind, object, &object->handle);
-    if (error)
-        object_release(object);
-    else
-        object->publications++;
+    if (!error) object->publications++;
+    tables_unlock();
+    if (error) object_release(object);
     return error;
 }
 
 void object_withdraw(struct object *object) {
     if (object_is_predefined(object)) return;
+    tables_lock();
     if (--object->publications == 0) handle_free(object->handle);
+    tables_unlock();
     object_release(object);
 }

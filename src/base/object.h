@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/handle.h"
+#include "base/lock.h"
 
 struct object {
     handle_t handle;      /* the latest handle; 0 before the first, stale once withdrawn */
@@ -18,16 +19,22 @@ static inline void object_init(struct object *object, void (*destroy)(struct obj
 
 static inline bool object_is_predefined(const struct object *object) { return !object->destroy; }
 
+static inline int32_t object_add_references(struct object *object, int32_t change) {
+    if (threads_active()) return __atomic_add_fetch(&object->references, change, __ATOMIC_ACQ_REL);
+    return object->references += change;
+}
+
 /* Both take a pointer to any struct that begins with a struct object, or NULL. */
 static inline void *object_retain(void *pointer) {
     struct object *object = pointer;
-    if (object && object->destroy) object->references++;
+    if (object && object->destroy) object_add_references(object, 1);
     return pointer;
 }
 
 static inline void object_release(void *pointer) {
     struct object *object = pointer;
-    if (object && object->destroy && --object->references == 0) object->destroy(object);
+    if (object && object->destroy && object_add_references(object, -1) == 0)
+        object->destroy(object);
 }
 
 /* Makes `object` the predefined object behind an ABI constant such as MPI_INT. */

@@ -13,11 +13,12 @@ struct comm comm_world, comm_self;
 /* The ranks take turns at the numbers that follow the job's key. An odd number of turns makes one
  * rank's successive contexts differ in their low bits. Round 0 is for MPI_COMM_WORLD. */
 static uint64_t context_of_turn(uint64_t round, int rank) {
-    return (job.key + round * (uint64_t)(job.size | 1) + (uint64_t)rank) * CHANNEL_COUNT;
+    uint64_t turn = job.key + round * (uint64_t)(job.size | 1) + (uint64_t)rank;
+    return lane_make_context(turn, round > 0);
 }
 
 uint64_t comm_pick_context(void) {
-    static uint64_t round;
+    static _Atomic uint64_t round;
     return context_of_turn(++round, job.rank);
 }
 

@@ -17,10 +17,10 @@ static COLD int refuse_element(const MPI_Request *handles, int index) {
     return error_known_nonzero(handle_refuse(name, (handle_t)handles[index], HANDLE_REQUEST));
 }
 
-/* NULL for a null or inactive request. */
-static inline struct request *look_up_active(MPI_Request handle) {
-    struct request *request = look_up(handle);
-    return request && request->state != REQUEST_INACTIVE ? request : NULL;
+/* A null request counts as inactive. */
+static inline struct request_glance glance_at(const struct request *request) {
+    return request ? request_glance(request)
+                   : (struct request_glance){REQUEST_INACTIVE, PROCESS_UNKNOWN};
 }
 
 static void set_empty(MPI_Status *status) {
@@ -54,16 +54,17 @@ int complete_one(enum completion how, MPI_Request *handle, int *flag, MPI_Status
     struct request *request = look_up(*handle);
     if (unlikely(!request) && *handle != MPI_REQUEST_NULL)
         return handle_refuse("request", (handle_t)*handle, HANDLE_REQUEST);
-    bool is_active = request && request->state != REQUEST_INACTIVE;
+    struct request_glance now = glance_at(request);
     if (how == COMPLETE_WAIT) {
-        if (is_active) request_wait(request);
+        if (now.state == REQUEST_ACTIVE) request_wait(request);
     } else {
-        bool moved = (!is_active || !request_is_complete(request)) && progress();
-        *flag = !is_active || request_is_complete(request);
-        if (!*flag && !moved) wait_after_failed_test(request->peer);
+        bool moved = now.state != REQUEST_COMPLETE && progress();
+        if (moved) now = glance_at(request);
+        *flag = now.state != REQUEST_ACTIVE;
+        if (!*flag && !moved) wait_after_failed_test(now.peer);
         if (!*flag) return MPI_SUCCESS;
     }
-    if (is_active) return retire(how, request, handle, status);
+    if (now.state != REQUEST_INACTIVE) return retire(how, request, handle, status);
     set_empty(status);
     return MPI_SUCCESS;
 }
@@ -81,11 +82,12 @@ static ALWAYS_INLINE int survey(int count, const MPI_Request *handles, struct su
         if (handles[i] == MPI_REQUEST_NULL) continue;
         const struct request *request = look_up(handles[i]);
         if (unlikely(!request)) return refuse_element(handles, i);
-        if (request_is_complete(request) && found.first_complete == MPI_UNDEFINED)
+        struct request_glance now = request_glance(request);
+        if (now.state == REQUEST_COMPLETE && found.first_complete == MPI_UNDEFINED)
             found.first_complete = i;
-        if (request->state != REQUEST_ACTIVE) continue;
-        if (!found.pending++) found.first_peer = found.only_peer = request->peer;
-        if (found.only_peer != request->peer) found.only_peer = PROCESS_UNKNOWN;
+        if (now.state != REQUEST_ACTIVE) continue;
+        if (!found.pending++) found.first_peer = found.only_peer = now.peer;
+        if (found.only_peer != now.peer) found.only_peer = PROCESS_UNKNOWN;
     }
     *result = found;
     return MPI_SUCCESS;
@@ -152,12 +154,13 @@ int complete_all(enum completion how, int count, MPI_Request *handles, int *flag
         if (found.pending) return MPI_SUCCESS;
     }
     for (int i = 0; i < count; i++) {
-        struct request *request = look_up_active(handles[i]);
+        struct request *request = look_up(handles[i]);
+        enum request_state state = glance_at(request).state;
         int error = MPI_SUCCESS;
-        if (request) {
-            if (!request_is_complete(request)) request_wait(request);
+        if (state != REQUEST_INACTIVE) {
+            if (state == REQUEST_ACTIVE) request_wait(request);
             error = retire(how, request, &handles[i], status_at(statuses, i));
-        } else if (handles[i] == MPI_REQUEST_NULL || look_up(handles[i])) {
+        } else if (request || handles[i] == MPI_REQUEST_NULL) {
             set_empty(status_at(statuses, i));
         } else {
             error = refuse_element(handles, i); /* it was in the array twice */
@@ -179,7 +182,7 @@ int complete_some(enum completion how, int count, MPI_Request *handles, int *don
     int done = 0;
     for (int i = found.first_complete; i < count; i++) {
         struct request *request = look_up(handles[i]);
-        if (!request || !request_is_complete(request)) continue;
+        if (glance_at(request).state != REQUEST_COMPLETE) continue;
         int error = retire(how, request, &handles[i], status_at(statuses, done));
         if (unlikely(error || overall)) overall = note_outcome(statuses, done, i, error, overall);
         indices[done++] = i;

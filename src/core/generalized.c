@@ -15,7 +15,8 @@ struct callbacks {
 static int cancel_generalized(struct request *request) {
     const struct callbacks *callbacks = request->owner;
     if (!callbacks->cancel) return MPI_SUCCESS;
-    return callbacks->cancel(callbacks->extra_state, request_is_complete(request));
+    return callbacks->cancel(callbacks->extra_state,
+                             request_glance(request).state == REQUEST_COMPLETE);
 }
 
 /* The callback gets a status even where the program ignores it. */
@@ -54,15 +55,25 @@ int generalized_start(MPI_Grequest_query_function *query, MPI_Grequest_free_func
     return MPI_SUCCESS;
 }
 
-int generalized_complete(MPI_Request handle) {
-    struct request *abandoned = handle_lookup((handle_t)handle, HANDLE_HIDDEN_REQUEST);
+static int mark_complete(MPI_Request handle, struct request **abandoned) {
+    *abandoned = handle_lookup((handle_t)handle, HANDLE_HIDDEN_REQUEST);
     struct request *request =
-        abandoned ? abandoned : handle_lookup((handle_t)handle, HANDLE_REQUEST);
-    if (!request) return handle_refuse("request", (handle_t)handle, HANDLE_REQUEST);
+        *abandoned ? *abandoned : handle_lookup((handle_t)handle, HANDLE_REQUEST);
+    if (!request)
+        return error_known_nonzero(handle_refuse("request", (handle_t)handle, HANDLE_REQUEST));
     if (request->type != &generalized)
         return error_new(MPI_ERR_REQUEST, "request is not a generalized request");
     if (request_is_complete(request))
         return error_new(MPI_ERR_REQUEST, "request has been completed before");
     request->state = REQUEST_COMPLETE;
-    return abandoned ? request_free(request) : MPI_SUCCESS;
+    return MPI_SUCCESS;
+}
+
+/* An abandoned request is freed here, since the program's callback must not run under the lock. */
+int generalized_complete(MPI_Request handle) {
+    struct request *abandoned;
+    lane_lock(comm_self.lane);
+    int error = mark_complete(handle, &abandoned);
+    lane_unlock(comm_self.lane);
+    return !error && abandoned ? request_free(abandoned) : error;
 }

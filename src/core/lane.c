@@ -1,17 +1,42 @@
 #include "core/lane.h"
 
-struct lane main_lane;
+#include "core/comm.h"
 
-void lane_init(struct lane *lane) {
-    list_init(&lane->tasks);
-    posted_init(&lane->posted);
-    early_init(&lane->early);
-    shm_port_init(&lane->port);
+struct lane lanes[LANE_COUNT];
+THREAD_LOCAL struct lane_holder lanes_held;
+
+void lanes_init(void) {
+    for (int index = 0; index < LANE_COUNT; index++) {
+        struct lane *lane = &lanes[index];
+        list_init(&lane->tasks);
+        posted_init(&lane->posted);
+        early_init(&lane->early);
+        shm_port_init(&lane->port, index);
+    }
+}
+
+uint64_t lane_make_context(uint64_t unique_number, bool spread) {
+    uint64_t lane = spread && threads_allowed ? unique_number % LANE_COUNT : 0;
+    return (unique_number * LANE_COUNT + lane) * CHANNEL_COUNT;
 }
 
 struct lane *lane_for_context(uint64_t context) {
-    (void)context;
-    return &main_lane;
+    struct lane *lane = &lanes[context / CHANNEL_COUNT % LANE_COUNT];
+    shm_mark_lane_used(lane->port.self, lane->port.lane);
+    return lane;
+}
+
+void lane_lock_shared(struct lane *lane) {
+    int index = lane->port.lane;
+    if (lanes_held.depths[index]++ == 0) lock_acquire(&lane->lock);
+    lanes_held.used |= 1U << index;
+}
+
+void lane_unlock_shared(struct lane *lane, bool changed) {
+    uint8_t *depth = &lanes_held.depths[lane->port.lane];
+    if (!*depth || --*depth) return;
+    lock_release(&lane->lock);
+    if (changed) doorbell_ring(lane->port.self);
 }
 
 bool lane_run_tasks(struct lane *lane) {

@@ -1,16 +1,20 @@
-/* A lane owns what communication needs locally: matching queues, requests and endpoints. */
+/* A lane owns what communication needs locally: matching queues, requests and endpoints. Threads
+ * that use different communicators mostly use different lanes, and so do not share a lock. */
 #pragma once
 
+#include "base/lock.h"
 #include "core/match.h"
 #include "transport/shm/shm.h"
 
-/* Work that the progress engine does later, outside any transport callback. */
+/* Work that the progress engine does later, with the lane locked, outside any transport callback.
+ */
 struct task {
     struct list link;
     bool (*run)(struct task *task); /* returns whether anything moved; may schedule itself again */
 };
 
 struct lane {
+    _Alignas(LINE_PAIR) struct lock lock;
     struct list tasks;
     struct request *free_requests;
     struct peer **peers; /* by process; each is made on first use */
@@ -22,20 +26,48 @@ struct lane {
     struct port port;
 };
 
-/* While only one thread calls MPI at a time, one lane serves every communicator. */
-extern struct lane main_lane;
+extern struct lane lanes[LANE_COUNT];
 
-void lane_init(struct lane *lane);
+void lanes_init(void);
 
-/* Every rank finds the same lane for a communicator, from its context. */
+/* A context names its lane, so every rank finds the same one. A process with no use for threads
+ * makes contexts on the first lane alone, which keeps polling short and memory small. */
+uint64_t lane_make_context(uint64_t unique_number, bool spread);
 struct lane *lane_for_context(uint64_t context);
+
+extern THREAD_LOCAL struct lane_holder {
+    union {
+        uint8_t depths[LANE_COUNT]; /* how many nested lane_lock calls are open on each lane */
+        uint64_t any;
+    };
+    uint32_t used; /* a bit for each lane that this thread has locked */
+} lanes_held;
+
+void lane_lock_shared(struct lane *lane);
+void lane_unlock_shared(struct lane *lane, bool changed);
+
+/* Locks may nest on one lane, but a thread must not lock a second lane while it holds one. */
+static inline void lane_lock(struct lane *lane) {
+    if (threads_active()) lane_lock_shared(lane);
+}
+
+/* Also wakes this process's sleeping threads, since what they wait for may have happened. */
+static inline void lane_unlock(struct lane *lane) {
+    if (unlikely(threads_allowed)) lane_unlock_shared(lane, true);
+}
+
+/* For a caller that has only looked. */
+static inline void lane_unlock_unchanged(struct lane *lane) {
+    if (unlikely(threads_allowed)) lane_unlock_shared(lane, false);
+}
 
 static inline void task_init(struct task *task, bool (*run)(struct task *)) {
     list_init(&task->link);
     task->run = run;
 }
 
-/* Runs the task once in the next round of progress. Scheduling it twice changes nothing. */
+/* Runs the task once in the next round of progress. Scheduling it twice changes nothing. This and
+ * task_cancel need the lane's lock. */
 static inline void lane_schedule(struct lane *lane, struct task *task) {
     if (list_is_empty(&task->link)) list_append(&lane->tasks, &task->link);
 }

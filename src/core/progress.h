@@ -1,14 +1,27 @@
-/* Advancing everything that is in flight, and waiting while doing so. */
+/* Advancing everything that is in flight, and waiting while doing so. A caller may hold a lane's
+ * lock: these functions let go of it meanwhile, so what it guards may change. */
 #pragma once
 
 #include "core/lane.h"
 #include "job/wait.h"
 
+static inline bool progress_lane(struct lane *lane) {
+    bool moved = shm_poll(&lane->port);
+    if (!list_is_empty(&lane->tasks)) moved |= lane_run_tasks(lane);
+    return moved;
+}
+
+static inline bool progress_is_simple(void) {
+    return !threads_active() &&
+           likely(!atomic_load_explicit(&lanes->port.self->further_lanes, memory_order_relaxed));
+}
+
+/* The general case of both functions below; `waiter` may be NULL. */
+bool progress_all_lanes(struct waiter *waiter, process_t awaited);
+
 /* One round. Returns whether anything moved. */
 static inline bool progress(void) {
-    bool moved = shm_poll(&main_lane.port);
-    if (!list_is_empty(&main_lane.tasks)) moved |= lane_run_tasks(&main_lane);
-    return moved;
+    return progress_is_simple() ? progress_lane(lanes) : progress_all_lanes(NULL, PROCESS_UNKNOWN);
 }
 
 /* The body of every wait loop:
@@ -18,7 +31,9 @@ static inline bool progress(void) {
  *     waiter_reset(&waiter);
  */
 static inline void progress_or_pause(struct waiter *waiter, process_t awaited) {
-    if (progress() || (unlikely(waiter_is_drowsy(waiter)) && shm_poll_thoroughly(&main_lane.port)))
+    if (!progress_is_simple() || unlikely(waiter_is_drowsy(waiter)))
+        progress_all_lanes(waiter, awaited);
+    else if (progress_lane(lanes))
         waiter_reset(waiter);
     else
         waiter_pause(waiter, awaited);

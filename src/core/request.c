@@ -29,7 +29,8 @@ int request_grow_pool(struct lane *lane) {
 
 int request_wait(struct request *request) {
     struct waiter waiter = {0};
-    while (!request_is_complete(request)) progress_or_pause(&waiter, request->peer);
+    for (struct request_glance now; (now = request_glance(request)).state != REQUEST_COMPLETE;)
+        progress_or_pause(&waiter, now.peer);
     waiter_reset(&waiter);
     return request->error;
 }
@@ -48,23 +49,25 @@ static int blame(const struct request *request, int error) {
 int request_start(struct request *request) {
     if (unlikely(!request->type->start))
         return blame(request, error_new(MPI_ERR_REQUEST, "the request is not persistent"));
-    if (unlikely(request->state != REQUEST_INACTIVE))
+    if (unlikely(request_glance(request).state != REQUEST_INACTIVE))
         return blame(request, error_new(MPI_ERR_REQUEST, "the request is still active; complete it "
                                                          "with a wait or test first"));
+    lane_lock(request->comm->lane);
     request->state = REQUEST_ACTIVE;
     request->error = MPI_SUCCESS;
     request->cancelled = false;
     int error = request->type->start(request);
     if (error) request->state = REQUEST_INACTIVE;
+    lane_unlock(request->comm->lane);
     return blame(request, error);
 }
 
 int request_cancel(struct request *request) {
     if (!request->type->cancel)
         return blame(request, error_new(MPI_ERR_REQUEST, "such a request cannot be cancelled"));
-    if (request->state == REQUEST_INACTIVE)
+    if (request_glance(request).state == REQUEST_INACTIVE)
         return blame(request, error_new(MPI_ERR_REQUEST, "the request has not been started"));
-    return blame(request, request->type->cancel(request));
+    return request->type->cancel(request); /* another thread may free the request at once */
 }
 
 /* No call is left to return an error from, so the standard makes it fatal. */
@@ -77,11 +80,16 @@ static void free_abandoned(struct request *request) {
 }
 
 int request_abandon(struct request *request) {
-    if (request->state != REQUEST_ACTIVE) return request_free(request);
-    if (!request->type->may_abandon)
-        return blame(request, error_new(MPI_ERR_REQUEST, "such a request must be completed before "
-                                                         "it is freed"));
-    handle_slot(request->handle)->kind = HANDLE_HIDDEN_REQUEST;
-    request->on_complete = free_abandoned;
-    return MPI_SUCCESS;
+    struct lane *lane = request->comm->lane;
+    lane_lock(lane);
+    bool is_active = request->state == REQUEST_ACTIVE, may_abandon = request->type->may_abandon;
+    if (is_active && may_abandon) {
+        handle_slot(request->handle)->kind = HANDLE_HIDDEN_REQUEST;
+        request->on_complete = free_abandoned;
+    }
+    lane_unlock_unchanged(lane);
+    if (!is_active) return request_free(request);
+    if (may_abandon) return MPI_SUCCESS;
+    return blame(request,
+                 error_new(MPI_ERR_REQUEST, "such a request must be completed before it is freed"));
 }

@@ -1,4 +1,6 @@
-/* Requests: operations in flight, whether the program holds their handles or the library does. */
+/* Requests: operations in flight, whether the program holds their handles or the library does.
+ * A request belongs to its communicator's lane. The functions here lock that lane themselves, but
+ * for request_reserve, request_take, request_complete and request_is_complete. */
 #pragma once
 
 #include "core/comm.h"
@@ -7,7 +9,8 @@
 
 struct request;
 
-/* What differs between kinds of request. Any function may be NULL. */
+/* What differs between kinds of request. Any function may be NULL. Only `start` is sure to run with
+ * the lane locked, because the others may call the program. */
 struct request_type {
     /* Makes the request persistent. Called on an active request, which it may complete at once. */
     int (*start)(struct request *request);
@@ -59,14 +62,10 @@ static inline int request_reserve(struct lane *lane, int count) {
     return request_grow_pool(lane);
 }
 
-/* The request starts active, or inactive if it is persistent. */
-static inline int request_create(const struct request_type *type, struct comm *comm,
-                                 struct request **created) {
-    struct lane *lane = comm->lane;
-    int error = request_reserve(lane, 1);
-    if (unlikely(error)) return error;
-    struct request *request = lane->free_requests;
-    lane->free_requests = request->owner;
+/* Takes a reserved request, with the lane locked. It starts active, or inactive if persistent. */
+static inline struct request *request_take(const struct request_type *type, struct comm *comm) {
+    struct request *request = comm->lane->free_requests;
+    comm->lane->free_requests = request->owner;
     request->type = type;
     request->comm = object_retain(comm);
     request->state = type->start ? REQUEST_INACTIVE : REQUEST_ACTIVE;
@@ -78,8 +77,16 @@ static inline int request_create(const struct request_type *type, struct comm *c
     request->source = MPI_ANY_SOURCE;
     request->tag = MPI_ANY_TAG;
     request->cancelled = false;
-    *created = request;
-    return MPI_SUCCESS;
+    return request;
+}
+
+static inline int request_create(const struct request_type *type, struct comm *comm,
+                                 struct request **created) {
+    lane_lock(comm->lane);
+    int error = request_reserve(comm->lane, 1);
+    if (likely(!error)) *created = request_take(type, comm);
+    lane_unlock_unchanged(comm->lane);
+    return error;
 }
 
 /* Ends an active request. Set `error` first if it failed. */
@@ -92,6 +99,20 @@ static inline bool request_is_complete(const struct request *request) {
     return request->state == REQUEST_COMPLETE;
 }
 
+/* A consistent look at a request that another thread may be advancing. */
+struct request_glance {
+    enum request_state state;
+    process_t peer;
+};
+
+static inline struct request_glance request_glance(const struct request *request) {
+    if (!threads_active()) return (struct request_glance){request->state, request->peer};
+    lane_lock(request->comm->lane);
+    struct request_glance glance = {request->state, request->peer};
+    lane_unlock_unchanged(request->comm->lane);
+    return glance;
+}
+
 /* Makes progress until the request is complete, and returns its error. */
 int request_wait(struct request *request);
 
@@ -101,8 +122,10 @@ static inline int request_free(struct request *request) {
     struct comm *comm = request->comm;
     request->handle = handle_renew(request->handle);
     handle_slot(request->handle)->kind = HANDLE_HIDDEN_REQUEST;
+    lane_lock(comm->lane);
     request->owner = comm->lane->free_requests;
     comm->lane->free_requests = request;
+    lane_unlock_unchanged(comm->lane);
     object_release(comm);
     return error;
 }

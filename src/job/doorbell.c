@@ -6,12 +6,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-void doorbell_wake(struct node_rank *rank) {
-    if (atomic_exchange(&rank->doorbell, DOORBELL_AWAKE) != DOORBELL_AWAKE)
-        syscall(SYS_futex, &rank->doorbell, FUTEX_WAKE, 1, NULL, NULL, 0);
+bool doorbell_disarm(struct node_rank *rank) {
+    for (uint32_t value = rank->doorbell; value & DOORBELL_ARMED;)
+        if (atomic_compare_exchange_weak(&rank->doorbell, &value, (value | DOORBELL_FLAGS) + 1))
+            return true;
+    return false;
 }
 
-void doorbell_wait(struct node_rank *self, enum doorbell_state state, int64_t nanoseconds) {
+void doorbell_wake(struct node_rank *rank) {
+    if (doorbell_disarm(rank))
+        syscall(SYS_futex, &rank->doorbell, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+}
+
+void doorbell_wait(struct node_rank *self, uint32_t value, int64_t nanoseconds) {
     struct timespec limit = {.tv_sec = nanoseconds / SECOND, .tv_nsec = nanoseconds % SECOND};
-    syscall(SYS_futex, &self->doorbell, FUTEX_WAIT, state, &limit, NULL, 0);
+    syscall(SYS_futex, &self->doorbell, FUTEX_WAIT, value, &limit, NULL, 0);
 }

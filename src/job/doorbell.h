@@ -4,20 +4,30 @@
  * looks for news; the sender publishes news and looks at the doorbell. Senders here skip their
  * fence, so both can miss each other while the news is still in the sender's store buffer. A
  * sleeper therefore first dozes for a millisecond and looks again. Every sleep has a time limit,
- * so even a store slower than that is only a delay. */
+ * so even a store slower than that is only a delay.
+ *
+ * A doorbell is one word, shared by the rank's threads: these flags, and above them a count of
+ * rings, so that a thread notices a ring even when another has armed the doorbell again. */
 #pragma once
 
 #include "job/node_memory.h"
 
-enum doorbell_state { DOORBELL_AWAKE, DOORBELL_DOZING, DOORBELL_ASLEEP };
+enum {
+    DOORBELL_ARMED = 1,
+    DOORBELL_ASLEEP = 2, /* the rank's only thread has dozed and still found nothing */
+    DOORBELL_FLAGS = DOORBELL_ARMED | DOORBELL_ASLEEP,
+};
 
+/* Counts a ring and clears the flags. Returns whether they were set. */
+bool doorbell_disarm(struct node_rank *rank);
 COLD void doorbell_wake(struct node_rank *rank);
 
 /* Call after publishing something that `rank` may be waiting for. */
 static inline void doorbell_ring(struct node_rank *rank) {
     atomic_signal_fence(memory_order_seq_cst); /* the compiler must not look before publishing */
-    if (unlikely(atomic_load_explicit(&rank->doorbell, memory_order_relaxed))) doorbell_wake(rank);
+    if (unlikely(atomic_load_explicit(&rank->doorbell, memory_order_relaxed) & DOORBELL_ARMED))
+        doorbell_wake(rank);
 }
 
-/* Returns when `self`'s doorbell no longer reads `state`, or the time is up. */
-void doorbell_wait(struct node_rank *self, enum doorbell_state state, int64_t nanoseconds);
+/* Returns when `self`'s doorbell no longer reads `value`, or the time is up. */
+void doorbell_wait(struct node_rank *self, uint32_t value, int64_t nanoseconds);

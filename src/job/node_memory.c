@@ -19,7 +19,8 @@ static int64_t links_offset(int64_t rank_count) {
 
 int node_memory_create(int rank_count, int *descriptor) {
     int64_t pairs = (int64_t)rank_count * rank_count;
-    int64_t fixed = round_up(links_offset(rank_count) + pairs * (int64_t)sizeof(int64_t), PAGE);
+    int64_t fixed =
+        round_up(links_offset(rank_count) + LANE_COUNT * pairs * (int64_t)sizeof(int64_t), PAGE);
     int64_t per_rank = NODE_TRANSPORT_BYTES_PER_RANK + NODE_COLLECTIVE_BYTES_PER_RANK;
     struct node_header header = {
         .bytes = fixed + pairs * NODE_BYTES_PER_PAIR + rank_count * per_rank,
@@ -66,7 +67,8 @@ int64_t node_memory_allocate(int64_t bytes) {
     return atomic_fetch_add(&node_memory->allocated, round_up(bytes, PAGE));
 }
 
-_Atomic int64_t *node_memory_link(int sender, int receiver) {
+_Atomic int64_t *node_memory_link(int lane, int sender, int receiver) {
     _Atomic int64_t *links = node_memory_at(links_offset(node_memory->rank_count));
-    return &links[(int64_t)receiver * node_memory->rank_count + sender];
+    int64_t count = node_memory->rank_count;
+    return &links[(lane * count + receiver) * count + sender];
 }

@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+enum { LANE_COUNT = 8 };
+
 enum rank_stage {
     STAGE_RUNNING,
     STAGE_FINALIZING, /* it will start nothing new, but still answers */
@@ -15,14 +17,17 @@ enum rank_stage {
 /* What a rank shows to the others. */
 struct node_rank {
     /* Read on every send and seldom written, so this line stays in the senders' caches. */
-    _Alignas(LINE_PAIR) _Atomic uint32_t doorbell; /* an enum doorbell_state */
+    _Alignas(LINE_PAIR) _Atomic uint32_t doorbell; /* see doorbell.h */
     _Atomic uint32_t stage;
-    _Atomic bool refuses_eager; /* its unexpected data has reached the limit */
+    _Atomic uint32_t further_lanes;         /* a bit for each lane in use, but for the first */
+    _Atomic bool refuses_eager[LANE_COUNT]; /* its unexpected data has reached the limit */
     int32_t pid;
     uint64_t job_address; /* of its own `job`, by which to check that the pid means this rank */
 
     /* Bit (sender % 64) is set when a ring that this rank does not poll has news. */
-    _Alignas(LINE_PAIR) _Atomic uint64_t knocks;
+    struct {
+        _Alignas(LINE_PAIR) _Atomic uint64_t bits;
+    } knocks[LANE_COUNT];
 };
 
 struct node_header {
@@ -30,7 +35,7 @@ struct node_header {
     int32_t rank_count;
     _Alignas(LINE_PAIR) _Atomic int64_t allocated;
     _Atomic int64_t allocated_to_collectives;
-    _Alignas(LINE_PAIR) _Atomic int32_t sleeping; /* ranks whose doorbell must be rung */
+    _Alignas(LINE_PAIR) _Atomic int32_t sleeping; /* threads whose doorbell must be rung */
     _Atomic int32_t finished;                     /* ranks past STAGE_RUNNING */
     _Atomic int32_t gone;                         /* ranks at STAGE_GONE */
     struct node_rank ranks[];
@@ -38,8 +43,8 @@ struct node_header {
 
 /* The most that each user of node memory may allocate. */
 enum {
-    NODE_BYTES_PER_PAIR = 64 * KIB,
-    NODE_TRANSPORT_BYTES_PER_RANK = 8 * MIB,
+    NODE_BYTES_PER_PAIR = LANE_COUNT * 28 * KIB,
+    NODE_TRANSPORT_BYTES_PER_RANK = LANE_COUNT * 2 * MIB,
     NODE_COLLECTIVE_BYTES_PER_RANK = 32 * MIB,
 };
 
@@ -56,7 +61,7 @@ void node_memory_set_stage(struct node_header *memory, int rank, enum rank_stage
 /* Zeroed, page-aligned and never returned. Callers keep within their share, so this cannot fail. */
 int64_t node_memory_allocate(int64_t bytes);
 
-/* A word for each ordered pair of ranks, in which a sender tells where its ring is. */
-_Atomic int64_t *node_memory_link(int sender, int receiver);
+/* A word for each lane and ordered pair of ranks, in which a sender tells where its ring is. */
+_Atomic int64_t *node_memory_link(int lane, int sender, int receiver);
 
 static inline void *node_memory_at(int64_t offset) { return (char *)node_memory + offset; }

@@ -11,22 +11,25 @@ enum {
     YIELDING_TIME = 2 * MILLISECOND,
     DOZING_TIME = MILLISECOND,
     SLEEPING_TIME = 200 * MILLISECOND,
+    NAPPING_TIME = 200 * MICROSECOND,
     /* A yield that takes this long has let another process run. */
-    CONTESTED_YIELD_TIME = 20 * MICROSECOND,
+    CONTESTED_YIELD_TIME = 8 * MICROSECOND,
     FUTILE_TESTING_TIME = 500 * MILLISECOND,
     NOBODY = -1,
 };
 
-uint32_t wait_spin_limit;
+THREAD_LOCAL uint32_t wait_spin_limit;
 
-void wait_init(void) { wait_spin_limit = job.crowded ? 0 : SPINS; }
+static _Atomic int drowsy_threads;
 
 static struct node_rank *rank_at(process_t process) { return &node_memory->ranks[process]; }
+static bool is_asleep(const struct node_rank *rank) { return rank->doorbell & DOORBELL_ASLEEP; }
 
-/* Any message would have rung a sleeper's doorbell, so a finalizing sleeper has said its last. */
+/* Any message would have rung a sleeper's doorbell, so a finalizing sleeper has said its last. But
+ * a wait for it is not hopeless if another thread could still cancel the wait. */
 static bool has_finished(const struct node_rank *rank) {
     return rank->stage == STAGE_GONE ||
-           (rank->stage == STAGE_FINALIZING && rank->doorbell == DOORBELL_ASLEEP);
+           (rank->stage == STAGE_FINALIZING && is_asleep(rank) && !threads_active());
 }
 
 /* A finished rank whose absence leaves this wait without hope, or NOBODY. */
@@ -37,11 +40,16 @@ static int find_missing_rank(process_t awaited) {
     for (int other = 0; other < job.size; other++) {
         const struct node_rank *rank = rank_at(other);
         if (other == job.rank) continue;
-        if (!has_finished(rank) && !(node_memory->gone && rank->doorbell == DOORBELL_ASLEEP))
-            return NOBODY;
+        if (!has_finished(rank) && !(node_memory->gone && is_asleep(rank))) return NOBODY;
         if (rank->stage == STAGE_GONE || (missing == NOBODY && has_finished(rank))) missing = other;
     }
     return missing;
+}
+
+static void arm(struct waiter *waiter) {
+    waiter->doorbell =
+        atomic_fetch_or(&rank_at(job.rank)->doorbell, DOORBELL_ARMED) | DOORBELL_ARMED;
+    waiter->phase = WAITER_ARMED;
 }
 
 static void yield(struct waiter *waiter) {
@@ -50,17 +58,25 @@ static void yield(struct waiter *waiter) {
         waiter->phase = WAITER_YIELDING;
         waiter->yielding_since = before;
     } else if (before - waiter->yielding_since > YIELDING_TIME) {
+        drowsy_threads++;
         node_memory->sleeping++;
-        rank_at(job.rank)->doorbell = DOORBELL_DOZING;
-        waiter->phase = WAITER_ARMED;
+        arm(waiter);
         return;
     }
     sched_yield();
-    /* Another job may be on our cores, perhaps just where the rank that we wait for would run. */
+    /* Another job or thread may be on our cores, perhaps just where the awaited one would run. */
     if (!job.crowded)
         wait_spin_limit = clock_nanoseconds() - before > CONTESTED_YIELD_TIME
                               ? wait_spin_limit / 2
-                              : (uint32_t)min64(2 * wait_spin_limit + 1, SPINS);
+                              : (uint32_t)min64(2 * wait_spin_limit + 16, SPINS);
+}
+
+static void sleep_until_rung(struct waiter *waiter) {
+    struct node_rank *self = rank_at(job.rank);
+    uint32_t armed = waiter->doorbell, asleep = armed | DOORBELL_ASLEEP;
+    if (!threads_active() && atomic_compare_exchange_strong(&self->doorbell, &armed, asleep))
+        waiter->doorbell = asleep;
+    doorbell_wait(self, waiter->doorbell, SLEEPING_TIME);
 }
 
 /* Each call takes one step towards sleep, so that the caller looks again between steps. */
@@ -69,43 +85,44 @@ void waiter_rest(struct waiter *waiter, process_t awaited) {
     struct node_rank *self = rank_at(job.rank);
     if (!waiter_is_drowsy(waiter)) {
         yield(waiter);
-    } else if (self->doorbell == DOORBELL_AWAKE) { /* rung, but not for this wait */
-        self->doorbell = DOORBELL_DOZING;
-        waiter->phase = WAITER_ARMED;
+    } else if (self->doorbell != waiter->doorbell) {
+        /* Rung, but not for this wait. If it was for a busy thread, arming again at once would cost
+         * a system call for each of that thread's messages. */
+        if (threads_active()) nanosleep(&(struct timespec){.tv_nsec = NAPPING_TIME}, NULL);
+        arm(waiter);
     } else if (waiter->phase == WAITER_ARMED) {
-        doorbell_wait(self, DOORBELL_DOZING, DOZING_TIME);
+        doorbell_wait(self, waiter->doorbell, DOZING_TIME);
         waiter->phase = WAITER_DOZED;
     } else if (waiter->phase == WAITER_DOOMED) {
         job_abort_abandoned(waiter->missing_rank);
     } else if ((waiter->missing_rank = find_missing_rank(awaited)) != NOBODY) {
         waiter->phase = WAITER_DOOMED; /* unless its last words have just arrived */
     } else {
-        uint32_t dozing = DOORBELL_DOZING;
-        atomic_compare_exchange_strong(&self->doorbell, &dozing, DOORBELL_ASLEEP);
-        doorbell_wait(self, DOORBELL_ASLEEP, SLEEPING_TIME);
+        sleep_until_rung(waiter);
     }
 }
 
+/* A thread that arms just now is not woken, but it only dozes before it looks again. */
 void waiter_disarm(void) {
-    rank_at(job.rank)->doorbell = DOORBELL_AWAKE;
+    if (--drowsy_threads == 0) doorbell_disarm(rank_at(job.rank));
     node_memory->sleeping--;
 }
 
 /* A program may give up on what it tests for, so only a long run of tests counts as a wait. */
 static COLD void check_futile_testing(process_t awaited) {
-    static int64_t first, latest;
-    static int suspect = NOBODY;
+    static THREAD_LOCAL int64_t first, latest;
     int missing = find_missing_rank(awaited);
     if (missing == NOBODY || rank_at(missing)->stage != STAGE_GONE) return;
     int64_t now = clock_nanoseconds();
-    if (suspect == NOBODY || now - latest > FUTILE_TESTING_TIME) first = now;
-    suspect = missing;
+    if (!first || now - latest > FUTILE_TESTING_TIME) first = now;
     latest = now;
     if (now - first > FUTILE_TESTING_TIME) job_abort_abandoned(missing);
 }
 
+/* Threads can crowd the cores where ranks alone do not, so with threads some tests yield too. */
 void wait_after_failed_test(process_t awaited) {
+    static THREAD_LOCAL uint8_t failures;
     if (unlikely(atomic_load_explicit(&node_memory->gone, memory_order_relaxed)))
         check_futile_testing(awaited);
-    if (job.crowded) sched_yield();
+    if (job.crowded || (threads_active() && ++failures % 64 == 0)) sched_yield();
 }

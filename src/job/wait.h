@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/cpu.h"
+#include "base/lock.h"
 #include "job/job.h"
 
 enum waiter_phase { WAITER_SPINNING, WAITER_YIELDING, WAITER_ARMED, WAITER_DOZED, WAITER_DOOMED };
@@ -12,13 +13,14 @@ struct waiter {
     uint32_t spins;
     enum waiter_phase phase;
     int64_t yielding_since;
+    uint32_t doorbell; /* its value when armed */
     int missing_rank;
 };
 
-/* How many pauses are spent spinning: none while other processes want this core. */
-extern uint32_t wait_spin_limit;
+/* How many pauses are spent spinning: none while others want this thread's core. It starts at none
+ * and grows with each yield that finds the core free. */
+extern THREAD_LOCAL uint32_t wait_spin_limit;
 
-void wait_init(void);
 void waiter_rest(struct waiter *waiter, process_t awaited);
 void waiter_disarm(void);
 

@@ -10,5 +10,6 @@ int buffered_detach(struct comm *comm, void **address, int64_t *size);
 int buffered_flush(struct comm *comm);
 int buffered_iflush(struct comm *comm, struct request **request);
 
+/* Needs the lane locked. */
 int buffered_send(const struct buffer *data, process_t to, struct envelope envelope,
                   struct comm *comm);

@@ -10,7 +10,8 @@ static void account(struct lane *lane, int64_t bytes) {
     bool was_full = lane->early_bytes > settings.unexpected_limit;
     lane->early_bytes += bytes;
     if (was_full != (lane->early_bytes > settings.unexpected_limit))
-        atomic_store_explicit(&lane->port.self->refuses_eager, !was_full, memory_order_relaxed);
+        atomic_store_explicit(&lane->port.self->refuses_eager[lane->port.lane], !was_full,
+                              memory_order_relaxed);
 }
 
 static struct message *keep_message(struct peer *peer, const struct cell *cell, int64_t size,

@@ -48,14 +48,16 @@ int p2p_iexchange(const struct buffer *out, int dest, int send_tag, const struct
     int64_t copied = out == in && dest != MPI_PROC_NULL ? buffer_bytes(out) : 0;
     struct exchange *exchange = calloc(1, sizeof *exchange + (size_t)copied);
     if (!exchange) return error_no_memory("a send-receive");
+    struct buffer copy = buffer_of_bytes(exchange->outgoing, copied);
+    if (copied) buffer_pack(out, 0, exchange->outgoing, copied);
+    lane_lock(comm->lane);
     int error = request_reserve(comm->lane, 3);
-    if (!error) error = request_create(&exchange_type, comm, &exchange->whole);
     if (error) {
+        lane_unlock(comm->lane);
         free(exchange);
         return error;
     }
-    struct buffer copy = buffer_of_bytes(exchange->outgoing, copied);
-    if (copied) buffer_pack(out, 0, exchange->outgoing, copied);
+    exchange->whole = request_take(&exchange_type, comm);
     /* With their requests reserved, neither half can fail to start. */
     p2p_ireceive(in, source, receive_tag, comm, &exchange->receive);
     p2p_isend(copied ? &copy : out, dest, send_tag, comm, SEND_STANDARD, &exchange->send);
@@ -64,6 +66,7 @@ int p2p_iexchange(const struct buffer *out, int dest, int send_tag, const struct
     exchange->whole->peer = exchange->receive->peer;
     watch_half(exchange, exchange->receive);
     watch_half(exchange, exchange->send);
+    lane_unlock(comm->lane);
     return MPI_SUCCESS;
 }
 
@@ -75,8 +78,7 @@ int p2p_exchange(const struct buffer *out, int dest, int send_tag, const struct 
         return error ? error : request_finish(request, status);
     }
     /* Starting the send takes in no packets, so the receive is still posted in time. */
-    int error = request_reserve(comm->lane, 2);
-    if (!error) error = p2p_isend(out, dest, send_tag, comm, SEND_STANDARD, &request);
+    int error = p2p_isend(out, dest, send_tag, comm, SEND_STANDARD, &request);
     if (error) return error;
     error = p2p_receive(in, source, receive_tag, comm, status);
     int send_error = request_finish(request, MPI_STATUS_IGNORE);

@@ -8,7 +8,7 @@
 /* A ready send is a standard send. */
 enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
 
-int p2p_init(struct lane *lane);
+int p2p_init(void);
 
 int p2p_send(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode);
 int p2p_isend(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode,
@@ -25,7 +25,8 @@ int p2p_receive_init(const struct buffer *data, int source, int tag, struct comm
 
 /* For the library's own messages, on any channel of `comm`. `envelope.source` is whatever both
  * sides agree to call the sender; `to` and `from` (which may be PROCESS_UNKNOWN) are processes.
- * The request may be complete on return. It retains the datatype. The caller frees it. */
+ * The request may be complete on return. It retains the datatype. The caller frees it.
+ * To give it an on_complete, hold the lane's lock from before the call. */
 int p2p_post_send(const struct buffer *data, process_t to, struct envelope envelope,
                   struct comm *comm, struct request **request);
 int p2p_post_receive(const struct buffer *data, process_t from, struct envelope envelope,

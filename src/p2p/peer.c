@@ -8,11 +8,14 @@ static struct link *link_to(struct port *port, int rank) {
     return &peer_of(CONTAINER_OF(port, struct lane, port), rank)->link;
 }
 
-int p2p_init(struct lane *lane) {
-    lane->peers = calloc((size_t)job.size, sizeof(struct peer *));
-    if (!lane->peers) return error_no_memory("the table of peers");
-    lane->port.link_to = link_to;
-    lane->port.deliver = deliver_cells;
+int p2p_init(void) {
+    struct peer **peers = calloc((size_t)job.size * LANE_COUNT, sizeof(struct peer *));
+    if (!peers) return error_no_memory("the table of peers");
+    for (struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++, peers += job.size) {
+        lane->peers = peers;
+        lane->port.link_to = link_to;
+        lane->port.deliver = deliver_cells;
+    }
     return MPI_SUCCESS;
 }
 

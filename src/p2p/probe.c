@@ -30,15 +30,14 @@ static int hand_out(struct message *message, struct comm *comm, MPI_Message *han
 
 static struct early_message *search(struct envelope wanted, struct comm *comm, bool wait) {
     struct early_queue *queue = &comm->lane->early;
-    process_t awaited = process_of_rank(comm, wanted.source);
     struct early_message *found = early_find(queue, wanted);
     if (!found && !wait) {
-        if (progress()) return early_find(queue, wanted);
-        wait_after_failed_test(awaited);
-        return NULL;
+        progress();
+        return early_find(queue, wanted);
     }
     struct waiter waiter = {0};
-    for (; !found; found = early_find(queue, wanted)) progress_or_pause(&waiter, awaited);
+    for (; !found; found = early_find(queue, wanted))
+        progress_or_pause(&waiter, process_of_rank(comm, wanted.source));
     waiter_reset(&waiter);
     return found;
 }
@@ -52,15 +51,19 @@ int p2p_probe(int source, int tag, struct comm *comm, int *flag, MPI_Message *ma
         return MPI_SUCCESS;
     }
     struct envelope wanted = {comm->context + CHANNEL_USER, source, tag};
+    int error = MPI_SUCCESS;
+    lane_lock(comm->lane);
     struct early_message *found = search(wanted, comm, !flag);
-    if (flag) *flag = found != NULL;
-    if (!found) {
-        if (matched) *matched = MPI_MESSAGE_NULL;
-        return MPI_SUCCESS;
+    if (found) {
+        struct message *message = CONTAINER_OF(found, struct message, queued);
+        status_set(status, found->envelope.source, found->envelope.tag, message->size);
+        if (matched) error = hand_out(message, comm, matched);
     }
-    struct message *message = CONTAINER_OF(found, struct message, queued);
-    status_set(status, found->envelope.source, found->envelope.tag, message->size);
-    return matched ? hand_out(message, comm, matched) : MPI_SUCCESS;
+    lane_unlock_unchanged(comm->lane);
+    if (flag) *flag = found != NULL;
+    if (!found && matched) *matched = MPI_MESSAGE_NULL;
+    if (!found) wait_after_failed_test(process_of_rank(comm, source));
+    return error;
 }
 
 static int receive_handle(const struct buffer *data, handle_t handle, struct request **request) {
@@ -68,7 +71,9 @@ static int receive_handle(const struct buffer *data, handle_t handle, struct req
         return p2p_ireceive(data, MPI_PROC_NULL, MPI_ANY_TAG, &comm_self, request);
     struct matched_message *matched = handle_lookup(handle, HANDLE_MESSAGE);
     if (!matched) return error_known_nonzero(handle_refuse("message", handle, HANDLE_MESSAGE));
+    lane_lock(matched->comm->lane);
     int error = receive_message(data, matched->message, matched->comm, request);
+    lane_unlock(matched->comm->lane);
     if (error) return error_blame(matched->comm, error);
     handle_free(handle);
     object_release(matched->comm);

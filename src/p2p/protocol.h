@@ -4,7 +4,9 @@
  * synchronous, or for a receiver with too much unexpected data, sends only an OFFER. The receiver
  * answers ACCEPT once it matches, and the sender streams DATA. If that stalls, the receiver reads
  * the sender's memory itself and says TAKEN. A cancelled offer is RECALLed, and RECALLED if it had
- * not matched. Replies name requests by ticket, and one with a stale ticket is dropped. */
+ * not matched. Replies name requests by ticket, and one with a stale ticket is dropped.
+ *
+ * Everything declared here needs the lane locked. */
 #pragma once
 
 #include "base/settings.h"
@@ -106,7 +108,7 @@ static ALWAYS_INLINE bool push_whole(struct peer *peer, const struct buffer *dat
     struct link *link = &peer->link;
     int64_t bytes = buffer_bytes(data);
     if (bytes > CHUNK_BYTES || bytes > settings.eager_limit || !list_is_empty(&peer->sends) ||
-        atomic_load_explicit(&link->peer->refuses_eager, memory_order_relaxed))
+        shm_peer_refuses_eager(link))
         return false;
     struct cell *cell = shm_claim(link);
     void *payload = cell ? shm_claim_payload(link, cell, bytes) : NULL;

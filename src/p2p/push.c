@@ -58,7 +58,7 @@ static bool push_offer(struct link *link, struct request *send) {
 
 static bool may_go_eagerly(const struct link *link, const struct request *send) {
     return send->mode != SEND_SYNCHRONOUS && send->bytes <= settings.eager_limit &&
-           !atomic_load_explicit(&link->peer->refuses_eager, memory_order_relaxed);
+           !shm_peer_refuses_eager(link);
 }
 
 /* Sends one packet of the oldest message that has yet to show its envelope or finish eagerly. */
@@ -138,8 +138,7 @@ void push_handle_reply(struct peer *peer, const struct cell *cell) {
     lane_schedule(peer->lane, &peer->pusher);
 }
 
-int push_cancel(struct request *send) {
-    if (request_is_complete(send)) return MPI_SUCCESS;
+static void cancel(struct request *send) {
     if (send->stage == SEND_QUEUED) {
         send->cancelled = true;
         finish(send);
@@ -149,5 +148,12 @@ int push_cancel(struct request *send) {
                                     .envelope = send->queued.envelope,
                                     .extra[EXTRA_SEND_TICKET] = send->ticket});
     }
+}
+
+int push_cancel(struct request *send) {
+    struct lane *lane = send->comm->lane;
+    lane_lock(lane);
+    if (!request_is_complete(send)) cancel(send);
+    lane_unlock(lane);
     return MPI_SUCCESS;
 }

@@ -31,11 +31,15 @@ static int restart_receive(struct request *receive) {
 }
 
 static int cancel_receive(struct request *receive) {
-    if (request_is_complete(receive) || receive->stage != RECEIVE_POSTED) return MPI_SUCCESS;
-    posted_remove(&receive->comm->lane->posted, &receive->queued);
-    receive->cancelled = true;
-    receive->bytes = 0;
-    request_complete(receive);
+    struct lane *lane = receive->comm->lane;
+    lane_lock(lane);
+    if (!request_is_complete(receive) && receive->stage == RECEIVE_POSTED) {
+        posted_remove(&lane->posted, &receive->queued);
+        receive->cancelled = true;
+        receive->bytes = 0;
+        request_complete(receive);
+    }
+    lane_unlock(lane);
     return MPI_SUCCESS;
 }
 
@@ -48,13 +52,15 @@ static const struct request_type persistent = {.start = restart_receive,
 
 static ALWAYS_INLINE int post(const struct buffer *data, process_t from, struct envelope envelope,
                               struct comm *comm, struct request **request) {
-    struct request *receive;
-    int error = request_create(&once, comm, &receive);
-    if (error) return error;
-    transfer_prepare(receive, data, from, envelope);
-    start_receive(receive, envelope);
-    *request = receive;
-    return MPI_SUCCESS;
+    lane_lock(comm->lane);
+    int error = request_reserve(comm->lane, 1);
+    if (likely(!error)) {
+        struct request *receive = *request = request_take(&once, comm);
+        transfer_prepare(receive, data, from, envelope);
+        start_receive(receive, envelope);
+    }
+    lane_unlock(comm->lane);
+    return error;
 }
 
 int p2p_post_receive(const struct buffer *data, process_t from, struct envelope envelope,
@@ -86,7 +92,7 @@ static ALWAYS_INLINE bool receive_directly(const struct buffer *data, process_t 
     struct link *link = &peer_of(lane, from)->link;
     const struct cell *cell;
     for (uint32_t spins = wait_spin_limit / 8; !(cell = shm_peek(link)); spins--) {
-        if (!spins) return false;
+        if (!spins || lock_is_wanted(&lane->lock)) return false;
         cpu_relax();
     }
     struct envelope sent = cell_envelope(cell);
@@ -108,10 +114,12 @@ static NOINLINE int receive_slowly(struct buffer data, int source, int tag, stru
 
 int p2p_receive(const struct buffer *data, int source, int tag, struct comm *comm,
                 MPI_Status *status) {
-    if (source >= 0 && receive_directly(data, group_process(comm->peers, source),
-                                        envelope_for(comm, source, tag), comm->lane, status))
-        return MPI_SUCCESS;
-    return receive_slowly(*data, source, tag, comm, status);
+    lane_lock(comm->lane);
+    bool is_done =
+        source >= 0 && receive_directly(data, group_process(comm->peers, source),
+                                        envelope_for(comm, source, tag), comm->lane, status);
+    lane_unlock(comm->lane);
+    return is_done ? MPI_SUCCESS : receive_slowly(*data, source, tag, comm, status);
 }
 
 int receive_message(const struct buffer *data, struct message *message, struct comm *comm,

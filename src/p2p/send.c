@@ -67,11 +67,16 @@ static ALWAYS_INLINE bool send_at_once(const struct buffer *data, process_t to,
 
 static ALWAYS_INLINE int post(const struct buffer *data, process_t to, struct envelope envelope,
                               struct comm *comm, enum send_mode mode, struct request **request) {
+    int error = MPI_SUCCESS;
+    lane_lock(comm->lane);
     /* With a request at hand nothing can fail once the message has gone. */
-    if (unlikely(!comm->lane->free_requests || !send_at_once(data, to, envelope, comm, mode)))
-        return post_slowly(*data, to, envelope, comm, mode, false, request);
-    int error = request_create(&sent_at_once, comm, request);
-    if (!error) (*request)->state = REQUEST_COMPLETE;
+    if (likely(comm->lane->free_requests && send_at_once(data, to, envelope, comm, mode))) {
+        *request = request_take(&sent_at_once, comm);
+        (*request)->state = REQUEST_COMPLETE;
+    } else {
+        error = post_slowly(*data, to, envelope, comm, mode, false, request);
+    }
+    lane_unlock(comm->lane);
     return error;
 }
 
@@ -87,10 +92,13 @@ int p2p_isend(const struct buffer *data, int dest, int tag, struct comm *comm, e
 
 int p2p_send(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode) {
     process_t to = process_of_rank(comm, dest);
-    if (likely(send_at_once(data, to, envelope_from(comm, tag), comm, mode))) return MPI_SUCCESS;
-    struct request *send;
-    int error = post_slowly(*data, to, envelope_from(comm, tag), comm, mode, true, &send);
-    return error ? error : request_finish(send, MPI_STATUS_IGNORE);
+    struct request *send = NULL;
+    int error = MPI_SUCCESS;
+    lane_lock(comm->lane);
+    if (unlikely(!send_at_once(data, to, envelope_from(comm, tag), comm, mode)))
+        error = post_slowly(*data, to, envelope_from(comm, tag), comm, mode, true, &send);
+    lane_unlock(comm->lane);
+    return send ? request_finish(send, MPI_STATUS_IGNORE) : error;
 }
 
 int p2p_send_init(const struct buffer *data, int dest, int tag, struct comm *comm,

@@ -4,12 +4,15 @@
 
 enum { DEEPEST_TREE = 32 };
 
-static _Alignas(CACHE_LINE) char partial_results[DEEPEST_TREE][COMBINE_BLOCK_BYTES];
-static _Alignas(CACHE_LINE) char own_copy[COMBINE_BLOCK_BYTES];
+/* One for each lane, whose lock guards it. Only the pages used take up memory. */
+static struct scratch {
+    _Alignas(CACHE_LINE) char own_copy[COMBINE_BLOCK_BYTES];
+    char partial_results[DEEPEST_TREE][COMBINE_BLOCK_BYTES];
+} scratches[LANE_COUNT];
 
 /* An in-place reduce-scatter's result may partly overlap this operand, hence its copy. */
 static const char *own_block(const struct team_run *run, const struct span *own, int64_t at,
-                             int64_t bytes) {
+                             int64_t bytes, char *own_copy) {
     enum coll_kind kind = run->call->kind;
     bool may_overlap = run->call->in_place && kind != COLL_ALLREDUCE && kind != COLL_REDUCE;
     if (buffer_is_dense(&own->buffer) && !may_overlap)
@@ -21,19 +24,20 @@ static const char *own_block(const struct team_run *run, const struct span *own,
 static int combine_block(const struct team *team, const struct team_run *run,
                          struct operands operands, const struct span *result, int64_t at,
                          int64_t bytes) {
+    struct scratch *scratch = &scratches[team->lane - lanes];
     char *target = buffer_is_dense(&result->buffer)
                        ? buffer_start(&result->buffer) + result->position + at
-                       : partial_results[0];
+                       : scratch->partial_results[0];
     const char *stack[DEEPEST_TREE + 1];
     int depth = 0, merges_left = team->size - 1;
     stack[0] = target;
     for (const struct tree_leaf *leaf = run->tree; leaf < run->tree + team->size; leaf++) {
         stack[depth++] =
             leaf->member == team->me
-                ? own_block(run, operands.own, at, bytes)
+                ? own_block(run, operands.own, at, bytes, scratch->own_copy)
                 : slots_data(team, leaf->member, operands.post_bytes) + operands.offset + at;
         for (int merge = 0; merge < leaf->merges && depth > 1; merge++, depth--) {
-            char *merged = --merges_left ? partial_results[depth - 2] : target;
+            char *merged = --merges_left ? scratch->partial_results[depth - 2] : target;
             int error = reduction_apply(&run->call->reduction, merged, stack[depth - 2],
                                         stack[depth - 1], bytes);
             if (error) return error;

@@ -34,14 +34,15 @@ static struct owned_block *allocate_block(int size) {
 }
 
 int64_t team_reserve(int size) {
+    tables_lock();
     struct owned_block *owned = smallest_unused_block(size);
     if (owned)
         memset(node_memory_at(owned->offset), 0, (size_t)team_banks_offset(size));
     else
         owned = allocate_block(size);
-    if (!owned) return 0;
-    ((struct team_block *)node_memory_at(owned->offset))->users = size;
-    return owned->offset;
+    if (owned) ((struct team_block *)node_memory_at(owned->offset))->users = size;
+    tables_unlock();
+    return owned ? owned->offset : 0;
 }
 
 void team_decline(int64_t slots) { ((struct team_block *)node_memory_at(slots))->users--; }

@@ -1,6 +1,6 @@
 /* A team is some ranks of one host that run collectives through shared slots, with no messages.
  * In its calls, ranks and roots are member numbers. Every member must run the same calls in the
- * same order. */
+ * same order. Running, queueing, starting and closing need the lane locked. */
 #pragma once
 
 #include "base/list.h"

@@ -5,7 +5,7 @@ struct ring shm_silent_ring;
 
 /* The link from `rank`, if a cell waits there. */
 static struct link *link_with_news(struct port *port, int rank) {
-    int64_t ring = atomic_load(node_memory_link(rank, job.rank));
+    int64_t ring = atomic_load(node_memory_link(port->lane, rank, job.rank));
     if (!ring) return NULL;
     struct link *link = port->link_to(port, rank);
     link->in = node_memory_at(ring);
@@ -32,7 +32,7 @@ static void consider_polling(struct port *port, struct link *link) {
         bool was_busy = (*place)->received != (*place)->received_when_checked;
         set_polled(*place, was_busy);
         if (was_busy) return;
-        atomic_fetch_or(&port->self->knocks, (uint64_t)1 << (*place)->rank % 64);
+        atomic_fetch_or(port->knocks, (uint64_t)1 << (*place)->rank % 64);
     }
     *place = link;
     set_polled(link, true);
@@ -44,13 +44,13 @@ static bool visit(struct port *port, int rank) {
     consider_polling(port, link);
     port->deliver(link);
     /* The protocol may leave cells for later, and nobody will knock for those again. */
-    if (shm_peek(link)) atomic_fetch_or(&port->self->knocks, (uint64_t)1 << rank % 64);
+    if (shm_peek(link)) atomic_fetch_or(port->knocks, (uint64_t)1 << rank % 64);
     return true;
 }
 
 static NOINLINE bool answer_knocks(struct port *port) {
     bool moved = false;
-    for (uint64_t bits = atomic_exchange(&port->self->knocks, 0); bits; bits &= bits - 1)
+    for (uint64_t bits = atomic_exchange(port->knocks, 0); bits; bits &= bits - 1)
         for (int rank = __builtin_ctzll(bits); rank < job.size; rank += 64)
             moved |= visit(port, rank);
     return moved;
@@ -64,7 +64,7 @@ bool shm_poll(struct port *port) {
             port->deliver(port->polled[i]);
             moved = true;
         }
-    if (unlikely(atomic_load_explicit(&port->self->knocks, memory_order_relaxed)))
+    if (unlikely(atomic_load_explicit(port->knocks, memory_order_relaxed)))
         moved |= answer_knocks(port);
     if (unlikely(++port->polls % POLLS_PER_VISIT == 0))
         moved |= visit(port, (int)(port->polls / POLLS_PER_VISIT % (uint32_t)job.size));

@@ -2,8 +2,9 @@
 #include "transport/shm/shm.h"
 
 _Static_assert(sizeof(struct cell) == CACHE_LINE, "a cell is one cache line");
-_Static_assert(sizeof(struct ring) <= NODE_BYTES_PER_PAIR, "rings keep within their share");
-_Static_assert((int64_t)POOL_CHUNKS *CHUNK_BYTES <= NODE_TRANSPORT_BYTES_PER_RANK,
+_Static_assert(sizeof(struct ring) <= NODE_BYTES_PER_PAIR / LANE_COUNT,
+               "rings keep within their share");
+_Static_assert((int64_t)POOL_CHUNKS *CHUNK_BYTES <= NODE_TRANSPORT_BYTES_PER_RANK / LANE_COUNT,
                "the pool keeps within its share");
 
 static void queue_push(struct chunk_queue *queue, struct chunk *chunk) {
@@ -18,9 +19,26 @@ static struct chunk *queue_pop(struct chunk_queue *queue) {
     return chunk;
 }
 
-void shm_port_init(struct port *port) {
+void shm_port_init(struct port *port, int lane) {
+    port->lane = lane;
     port->self = &node_memory->ranks[job.rank];
     port->self->job_address = (uintptr_t)&job;
+    port->knocks = &port->self->knocks[lane].bits;
+}
+
+void shm_mark_lane_used(struct node_rank *rank, int lane) {
+    if (lane > 0 && !(rank->further_lanes & 1U << lane)) rank->further_lanes |= 1U << lane;
+}
+
+void shm_link_init(struct link *link, struct port *port, int rank) {
+    *link = (struct link){.in = &shm_silent_ring,
+                          .rank = rank,
+                          .lane = port->lane,
+                          .peer = &node_memory->ranks[rank],
+                          .port = port};
+}
+
+static void open_pool(struct port *port) {
     int64_t pool = node_memory_allocate((int64_t)POOL_CHUNKS * CHUNK_BYTES);
     for (int64_t i = 0; i < POOL_CHUNKS; i++) {
         port->chunks[i].offset = pool + i * CHUNK_BYTES;
@@ -28,16 +46,12 @@ void shm_port_init(struct port *port) {
     }
 }
 
-void shm_link_init(struct link *link, struct port *port, int rank) {
-    *link = (struct link){
-        .in = &shm_silent_ring, .rank = rank, .peer = &node_memory->ranks[rank], .port = port};
-}
-
 static void open_ring(struct link *link) {
     int64_t offset = node_memory_allocate(sizeof(struct ring));
     link->out = node_memory_at(offset);
     link->spare.offset = offset + (int64_t)offsetof(struct ring, spare_chunk);
-    atomic_store(node_memory_link(job.rank, link->rank), offset);
+    atomic_store(node_memory_link(link->lane, job.rank, link->rank), offset);
+    shm_mark_lane_used(link->peer, link->lane);
 }
 
 /* Takes back the cells and chunks that the receiver has finished with. */
@@ -60,6 +74,7 @@ bool shm_find_room(struct link *link) {
 
 static NOINLINE struct chunk *find_chunk(struct link *link) {
     struct port *port = link->port;
+    if (!port->chunks[0].offset) open_pool(port);
     reclaim(link);
     if (link->held.count >= LINK_CHUNKS) return NULL;
     if (!port->free_chunks.count)
@@ -85,6 +100,6 @@ void *shm_take_chunk(struct link *link, struct cell *cell) {
 
 void shm_knock(struct link *link) {
     /* Release: a receiver that takes the bit sees the ring and the cell. */
-    atomic_fetch_or_explicit(&link->peer->knocks, (uint64_t)1 << job.rank % 64,
+    atomic_fetch_or_explicit(&link->peer->knocks[link->lane].bits, (uint64_t)1 << job.rank % 64,
                              memory_order_release);
 }

@@ -57,7 +57,7 @@ struct link {
     struct ring *out, *in; /* `in` is shm_silent_ring until the peer has sent something */
     uint32_t sent, room_until, received;
     uint32_t received_when_checked; /* to tell whether a polled link has fallen silent */
-    int rank;
+    int rank, lane;
     struct node_rank *peer;
     struct port *port;
     struct chunk_queue held;
@@ -68,9 +68,10 @@ struct link {
 
 /* A lane's access to the host's other ranks. */
 struct port {
-    int polled_count;
+    int lane, polled_count;
     uint32_t polls, knocks_heard;
     struct node_rank *self;
+    _Atomic uint64_t *knocks;
     struct link *polled[POLLED_LINKS];
     /* The protocol's: finds or makes the link to a rank, and consumes a link's cells. */
     struct link *(*link_to)(struct port *port, int rank);
@@ -81,12 +82,17 @@ struct port {
 
 extern struct ring shm_silent_ring;
 
-void shm_port_init(struct port *port);
+void shm_port_init(struct port *port, int lane);
+void shm_mark_lane_used(struct node_rank *rank, int lane);
 void shm_link_init(struct link *link, struct port *port, int rank);
 
 COLD bool shm_find_room(struct link *link);
 void *shm_take_chunk(struct link *link, struct cell *cell);
 void shm_knock(struct link *link);
+
+static inline bool shm_peer_refuses_eager(const struct link *link) {
+    return atomic_load_explicit(&link->peer->refuses_eager[link->lane], memory_order_relaxed);
+}
 
 /* The next cell to fill, or NULL if the ring is full. Nothing happens until shm_publish. */
 static inline struct cell *shm_claim(struct link *link) {

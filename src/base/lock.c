@@ -1,0 +1,44 @@
+#include "base/lock.h"
+
+#include "base/cpu.h"
+
+#include <sched.h>
+
+enum { SPINS_BEFORE_YIELDING = 128, POLITE_TRIES = 2 * SPINS_BEFORE_YIELDING };
+
+bool threads_allowed;
+
+static void back_off(int attempt) {
+    if (attempt < SPINS_BEFORE_YIELDING)
+        cpu_relax();
+    else
+        sched_yield();
+}
+
+void lock_wait(struct lock *lock) {
+    lock->wanted++;
+    for (int attempt = 0; atomic_load_explicit(&lock->held, memory_order_relaxed) ||
+                          atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
+         attempt += attempt < SPINS_BEFORE_YIELDING)
+        back_off(attempt);
+    lock->wanted--;
+}
+
+void lock_acquire_after_others(struct lock *lock) {
+    for (int attempt = 0; attempt < POLITE_TRIES; attempt++) {
+        if (lock_try(lock)) return;
+        back_off(attempt);
+    }
+    lock_wait(lock);
+}
+
+static _Alignas(LINE_PAIR) struct lock tables;
+static THREAD_LOCAL int tables_depth;
+
+void tables_lock(void) {
+    if (threads_active() && tables_depth++ == 0) lock_acquire(&tables);
+}
+
+void tables_unlock(void) {
+    if (tables_depth && --tables_depth == 0) lock_release(&tables);
+}
