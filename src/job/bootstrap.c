@@ -23,7 +23,7 @@ struct bootstrap_version bootstrap_version(void) {
 
 socklen_t bootstrap_address(const char *name, struct sockaddr_un *address) {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    size_t length = strnlen(name, sizeof address->sun_path - 1);
+    size_t length = (size_t)min64((int64_t)strlen(name), sizeof address->sun_path - 1);
     memcpy(address->sun_path + 1, name, length);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
 }
