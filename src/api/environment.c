@@ -1,5 +1,6 @@
 #include "api/environment.h"
 
+#include "api/lifecycle.h"
 #include "core/error_codes.h"
 #include "job/hardware.h"
 
@@ -86,7 +87,7 @@ static int describe_start(struct info *info, int argc, char **argv) {
     const char *const pairs[][2] = {
         {"command", line.command},
         {"argv", line.arguments},
-        {"maxprocs", job.size ? size : getenv("TUTTI_SIZE") ?: "1"},
+        {"maxprocs", lifecycle_phase == PHASE_BEFORE ? getenv("TUTTI_SIZE") ?: size : size},
         {"mpi_initial_errhandler", "mpi_errors_are_fatal"},
         {"host", names.nodename},
         {"arch", names.machine},

@@ -64,16 +64,10 @@ int keyval_find(const char *argument, int number, enum handle_kind owner_kind,
     return MPI_SUCCESS;
 }
 
-static int keyval_check_not_freed(const struct keyval *key) {
-    return key->is_freed ? error_new(MPI_ERR_KEYVAL, "the key has been freed") : MPI_SUCCESS;
-}
-
-int keyval_free(struct keyval *key) {
-    int error = keyval_check_not_freed(key);
-    if (error) return error;
+void keyval_free(struct keyval *key) {
+    if (key->is_freed) return;
     key->is_freed = true;
     object_release(key);
-    return MPI_SUCCESS;
 }
 
 static int call_copy(const struct keyval *key, handle_t owner, void *value, void **copy,
@@ -152,11 +146,10 @@ bool attributes_get(const struct attributes *attributes, const struct keyval *ke
 
 int attributes_set(struct attributes *attributes, struct object *owner, struct keyval *key,
                    void *value) {
-    int error = keyval_check_not_freed(key);
-    if (error) return error;
+    if (key->is_freed) return error_new(MPI_ERR_KEYVAL, "the key has been freed");
     struct attribute *attribute = attribute_new(key, value);
     if (!attribute) return error_no_memory("an attribute");
-    error = attributes_delete(attributes, owner, key);
+    int error = attributes_delete(attributes, owner, key);
     if (error)
         attribute_free(attribute);
     else

@@ -19,8 +19,9 @@ int keyval_create(enum handle_kind owner_kind, keyval_function *on_copy, keyval_
 /* Finds a key that keyval_create made for this kind of object. `argument` is for messages. */
 int keyval_find(const char *argument, int number, enum handle_kind owner_kind, struct keyval **key);
 
-/* The key's number stays good for reading and deleting the attributes that still use it. */
-int keyval_free(struct keyval *key);
+/* While attributes still use the key, its number stays good for reading and deleting them, and for
+ * freeing it again, as a delete callback that frees its own key does. */
+void keyval_free(struct keyval *key);
 
 bool attributes_get(const struct attributes *attributes, const struct keyval *key, void **value);
 int attributes_set(struct attributes *attributes, struct object *owner, struct keyval *key,

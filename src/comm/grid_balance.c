@@ -1,5 +1,5 @@
-/* MPI_Dims_create: the factors whose largest and smallest differ least. Among equals, it takes
- * those whose largest factor is smallest, then whose second is, and so on. */
+/* MPI_Dims_create: the factors whose largest and smallest differ least. Among equals it takes
+ * the pair with the lowest ratio, and then the smallest second factor, third factor and so on. */
 #include "base/error.h"
 #include "comm/topologies.h"
 
@@ -51,7 +51,8 @@ static void explore(struct search *search, int depth, int rest) {
         if (factor < least || rest % factor != 0 || power(factor, left) < rest) continue;
         search->trial[depth] = factor;
         /* To beat the best so far, no factor may be below this. */
-        int64_t floor = max64(1, (int64_t)search->trial[0] - search->best_spread + 1);
+        int64_t largest = search->trial[0];
+        int64_t floor = max64(1, largest - search->best_spread + (largest == search->best[0]));
         if (power(floor, left - 1) > rest / factor) return;
         if (factor >= floor) explore(search, depth + 1, rest / factor);
     }

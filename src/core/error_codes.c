@@ -98,11 +98,11 @@ enum { FIRST_ADDED = MPI_ERR_LASTCODE + 1 };
 
 /* The program's classes and codes, from FIRST_ADDED on. A class is a code of its own class. */
 static struct added_code {
-    int class; /* 0 once removed; numbers are not reused */
+    int class; /* 0 while the number is free */
     int code_count;
     char *string;
 } * added;
-static int added_count, added_capacity;
+static int added_count, first_gap; /* no entry before the gap is free */
 
 int error_last_used_class = MPI_ERR_LASTCODE;
 
@@ -126,22 +126,29 @@ int error_code_describe(int code, char text[MPI_MAX_ERROR_STRING]) {
                     error_message(code) ?: row->meaning, row->name);
 }
 
+/* Gives the lowest free number to a code of `class`, or to a new class if that is 0. */
 static int add(int class, int *code) {
-    if (added_count == added_capacity) {
-        int capacity = 2 * added_capacity + 16;
-        struct added_code *grown = reallocarray(added, (size_t)capacity, sizeof *added);
+    while (first_gap < added_count && added[first_gap].class) first_gap++;
+    if (first_gap == added_count) {
+        int count = 2 * added_count + 16;
+        struct added_code *grown = reallocarray(added, (size_t)count, sizeof *added);
         if (!grown) return error_no_memory("an error code");
         added = grown;
-        added_capacity = capacity;
+        while (added_count < count) added[added_count++] = (struct added_code){0};
     }
-    added[added_count] = (struct added_code){.class = class};
-    *code = FIRST_ADDED + added_count++;
+    *code = FIRST_ADDED + first_gap;
+    added[first_gap].class = class ?: *code;
     return MPI_SUCCESS;
 }
 
+static void discard(struct added_code *entry) {
+    entry->class = 0;
+    first_gap = (int)min64(first_gap, entry - added);
+}
+
 int error_class_add(int *class) {
-    int error = add(FIRST_ADDED + added_count, class);
-    if (!error) error_last_used_class = *class;
+    int error = add(0, class);
+    if (!error && *class > error_last_used_class) error_last_used_class = *class;
     return error;
 }
 
@@ -161,7 +168,7 @@ int error_class_remove(int class) {
     if (entry->code_count > 0 || entry->string)
         return error_new(MPI_ERR_ARG, "class %d still has %s, which must be removed first", class,
                          entry->code_count > 0 ? "codes" : "a string");
-    entry->class = 0;
+    discard(entry);
     while (error_code_class(error_last_used_class) != error_last_used_class)
         error_last_used_class--;
     return MPI_SUCCESS;
@@ -176,7 +183,7 @@ int error_code_remove(int code) {
         return error_new(MPI_ERR_ARG, "code %d still has a string, which must be removed first",
                          code);
     if (entry->class >= FIRST_ADDED) added[entry->class - FIRST_ADDED].code_count--;
-    entry->class = 0;
+    discard(entry);
     return MPI_SUCCESS;
 }
 

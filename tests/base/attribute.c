@@ -123,11 +123,11 @@ static void test_freed_key(void) {
     MPI_Comm_set_attr(WORLD, key, "k");
     MPI_Comm_free_keyval(&key);
     EXPECT_ERROR(MPI_Comm_set_attr(SELF, old, ""), MPI_ERR_KEYVAL, "freed");
-    EXPECT_ERROR(MPI_Comm_free_keyval(&old), MPI_ERR_KEYVAL, "freed");
+    EXPECT(!MPI_Comm_free_keyval(&(int){old}));
     EXPECT(!MPI_Comm_delete_attr(WORLD, old));
     expect_deletions("k");
     int successor = new_key(NULL, NULL);
-    EXPECT_ERROR(MPI_Comm_delete_attr(WORLD, old), MPI_ERR_KEYVAL, "has been freed");
+    EXPECT_ERROR(MPI_Comm_free_keyval(&old), MPI_ERR_KEYVAL, "has been freed");
     EXPECT_ERROR(MPI_Comm_delete_attr(WORLD, key), MPI_ERR_KEYVAL, "MPI_KEYVAL_INVALID");
     MPI_Comm_free_keyval(&successor);
 }

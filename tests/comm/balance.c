@@ -41,6 +41,8 @@ static void test_given_extents(void) {
     int extents[] = {0, 3, 0};
     EXPECT(!MPI_Dims_create(36, 3, extents));
     EXPECT(extents[0] == 4 && extents[1] == 3 && extents[2] == 3);
+    int tied[3] = {0}; /* 20 x 18 x 14 has the same spread */
+    EXPECT(!MPI_Dims_create(5040, 3, tied) && tied[0] == 21 && tied[1] == 16 && tied[2] == 15);
     EXPECT(!MPI_Dims_create(36, 3, extents) && !MPI_Dims_create(1, 0, NULL));
     EXPECT_ERROR(MPI_Dims_create(72, 3, extents), MPI_ERR_DIMS, "no grid of 72 nodes");
     EXPECT_ERROR(MPI_Dims_create(7, 2, (int[]){3, 0}), MPI_ERR_DIMS, "no grid of 7 nodes");

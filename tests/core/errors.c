@@ -114,6 +114,15 @@ static void test_added_codes(void) {
     EXPECT_ERROR(MPI_Error_class(code, &(int){0}), MPI_ERR_ARG, "no error code");
 }
 
+static void test_numbers_are_reused(void) {
+    int class, code;
+    for (int round = 0; round < 1000; round++) {
+        EXPECT(!MPI_Add_error_class(&class) && !MPI_Add_error_code(class, &code));
+        EXPECT(code < MPI_ERR_LASTCODE + 10 && last_used_code() == class);
+        EXPECT(!MPI_Remove_error_code(code) && !MPI_Remove_error_class(class));
+    }
+}
+
 int main(void) {
     expect_string(MPI_SUCCESS, "no error (MPI_SUCCESS)");
     test_start();
@@ -122,5 +131,6 @@ int main(void) {
     errors_return();
     test_messages();
     test_added_codes();
+    test_numbers_are_reused();
     return test_finish();
 }
