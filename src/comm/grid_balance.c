@@ -1,5 +1,5 @@
 /* MPI_Dims_create: the factors whose largest and smallest differ least. Among equals it takes
- * the pair with the lowest ratio, and then the smallest second factor, third factor and so on. */
+ * those whose smallest factor is greatest, then whose next smallest is, and so on. */
 #include "base/error.h"
 #include "comm/topologies.h"
 
@@ -37,12 +37,19 @@ static int largest_prime_factor(int number) {
     return number;
 }
 
+static void keep_if_better(struct search *search) {
+    int i = search->factor_count - 1, spread = search->trial[0] - search->trial[i];
+    while (i > 0 && search->trial[i] == search->best[i]) i--;
+    if (spread == search->best_spread && search->trial[i] < search->best[i]) return;
+    search->best_spread = spread;
+    memcpy(search->best, search->trial, sizeof search->best);
+}
+
 /* Tries the ways to split `rest` into the factors from `depth` on. */
 static void explore(struct search *search, int depth, int rest) {
     int left = search->factor_count - depth;
     if (left == 0) {
-        search->best_spread = search->trial[0] - search->trial[depth - 1];
-        memcpy(search->best, search->trial, sizeof search->best);
+        keep_if_better(search);
         return;
     }
     int least = largest_prime_factor(rest), most = depth ? search->trial[depth - 1] : rest;
@@ -50,9 +57,8 @@ static void explore(struct search *search, int depth, int rest) {
         int factor = search->divisors[i];
         if (factor < least || rest % factor != 0 || power(factor, left) < rest) continue;
         search->trial[depth] = factor;
-        /* To beat the best so far, no factor may be below this. */
-        int64_t largest = search->trial[0];
-        int64_t floor = max64(1, largest - search->best_spread + (largest == search->best[0]));
+        /* To match the best so far, no factor may be below this. */
+        int64_t floor = max64(1, search->trial[0] - search->best_spread);
         if (power(floor, left - 1) > rest / factor) return;
         if (factor >= floor) explore(search, depth + 1, rest / factor);
     }

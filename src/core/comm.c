@@ -36,7 +36,8 @@ static void comm_init(struct comm *comm, struct group *group, struct group *peer
                           .errhandler = object_retain(errhandler)};
 }
 
-static void comm_release_parts(struct comm *comm) {
+static void comm_destroy(struct object *object) {
+    struct comm *comm = (struct comm *)object;
     object_release(comm->send_buffer);
     object_release(comm->collectives);
     object_release(comm->topology);
@@ -45,11 +46,7 @@ static void comm_release_parts(struct comm *comm) {
     object_release(comm->peers);
     object_release(comm->group);
     free(comm->name);
-}
-
-static void comm_destroy(struct object *object) {
-    comm_release_parts((struct comm *)object);
-    free(object);
+    free(comm);
 }
 
 int comm_allocate(const struct comm *parent, struct group *group, struct group *peers,
@@ -86,17 +83,6 @@ int comm_define_predefined(void) {
     int error = hardware_read_settings();
     if (!error) error = define(&comm_world, MPI_COMM_WORLD, 0, job.size, context_of_turn(0, 0));
     return error ? error : define(&comm_self, MPI_COMM_SELF, job.rank, 1, comm_pick_context());
-}
-
-static void undefine(struct comm *comm) {
-    comm_release_parts(comm);
-    handle_define(comm->object.handle, HANDLE_NONE, NULL);
-    *comm = (struct comm){0};
-}
-
-void comm_release_predefined(void) {
-    undefine(&comm_self);
-    undefine(&comm_world);
 }
 
 int comm_free(struct comm *comm) {

@@ -37,9 +37,6 @@ static inline bool comm_is_inter(const struct comm *comm) { return comm->peers !
 /* Sets up MPI_COMM_WORLD and MPI_COMM_SELF once the job is joined. */
 int comm_define_predefined(void);
 
-/* Releases what they hold. From then on errors go to the initial handler, as before MPI_Init. */
-void comm_release_predefined(void);
-
 /* A context that no process of this job has picked before or will pick again. */
 uint64_t comm_pick_context(void);
 

@@ -2,6 +2,7 @@
 
 #include "core/comm.h"
 #include "core/error_codes.h"
+#include "job/node_memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,7 +49,8 @@ void errhandler_attach(struct errhandler *errhandler, struct comm *comm) {
 }
 
 static const struct errhandler *handler_of(const struct comm *comm) {
-    return comm->errhandler ? comm->errhandler : errhandler_initial();
+    bool is_running = comm->errhandler && node_memory->ranks[job.rank].stage == STAGE_RUNNING;
+    return is_running ? comm->errhandler : errhandler_initial();
 }
 
 /* The launcher names the rank. The exit code is the class, where an exit code can hold that. */

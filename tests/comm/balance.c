@@ -33,6 +33,7 @@ static void test_large(void) {
     EXPECT_EQUAL(balanced_spread(1290 * 1290 * 1290, 3), 0);
     EXPECT_EQUAL(balanced_spread(1 << 30, 30), 0);
     EXPECT_EQUAL(balanced_spread(1 << 30, 40), 1);
+    EXPECT_EQUAL(balanced_spread(2903040 * 739, 20), 738); /* very many ties */
     for (int count = 1; count <= 40; count++)
         balanced_spread(2095133040, count); /* most divisors */
 }
