@@ -5,6 +5,7 @@
 #include "coll/coll.h"
 #include "core/comm.h"
 #include "core/progress.h"
+#include "core/progress_thread.h"
 #include "p2p/p2p.h"
 
 #include <pthread.h>
@@ -40,13 +41,15 @@ int lifecycle_init(int required_thread_level) {
         return error_new(MPI_ERR_ARG, "required is %d, which is no MPI_THREAD_* level",
                          required_thread_level);
     int error = settings_load();
+    threads_allowed = required_thread_level == MPI_THREAD_MULTIPLE || settings.progress_thread;
     if (!error) error = job_join();
     if (!error) error = start_communication();
     if (!error) error = comm_define_predefined();
     if (!error) error = coll_init();
+    if (!error && settings.progress_thread) error = progress_thread_start();
     if (error) return error;
     if (job.rank == 0) settings_report_unknown();
-    thread_level = (int)min64(required_thread_level, MPI_THREAD_SERIALIZED);
+    thread_level = required_thread_level;
     main_thread = pthread_self();
     lifecycle_phase = PHASE_RUNNING;
     return MPI_SUCCESS;
@@ -56,6 +59,8 @@ int lifecycle_finalize(void) {
     int error = attributes_clear(&comm_self.attributes, &comm_self.object);
     if (!error) error = attributes_clear(&comm_world.attributes, &comm_world.object);
     if (error) return error;
+    if (settings.progress_thread) progress_thread_stop();
+    threads_allowed = false; /* the standard lets no other thread be in MPI now */
     serve_until_all_finish();
     coll_finish();
     job_leave();

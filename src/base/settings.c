@@ -23,6 +23,8 @@ static const struct setting {
 } table[] = {
     {"TUTTI_EAGER_LIMIT", "128K", .number = &settings.eager_limit},
     {"TUTTI_UNEXPECTED_LIMIT", "64M", .number = &settings.unexpected_limit},
+    {"TUTTI_PROGRESS_THREAD", "off", .number = &settings.progress_thread,
+     .choices = (const char *const[]){"off", "on", NULL}},
     {"TUTTI_VECTOR", "best", .number = &settings.vector,
      .choices = (const char *const[]){"portable", "avx2", "avx512", "best", NULL}},
     {"TUTTI_PRETEND_HOSTS", "0", .text = &settings.pretend_hosts},

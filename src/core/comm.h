@@ -8,9 +8,10 @@
 enum comm_channel {
     CHANNEL_USER,
     CHANNEL_COLLECTIVE,
-    CHANNEL_SETUP, /* agreements among only some members, under the program's own tags */
-    CHANNEL_SLOTS, /* attaching shared-memory collective slots */
-    CHANNEL_COUNT,
+    CHANNEL_SETUP,       /* agreements among only some members, under the program's own tags */
+    CHANNEL_SLOTS,       /* attaching shared-memory collective slots */
+    CHANNEL_PARTITIONED, /* matching the two sides of a partitioned message */
+    CHANNEL_COUNT = 8,   /* a power of two, so that contexts may wrap around */
 };
 
 struct comm {
