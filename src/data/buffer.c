@@ -13,6 +13,8 @@ struct cursor {
     bool unpacking;
 };
 
+static void move_blocks(struct cursor *cursor, const struct layout *layout, char *start,
+                        int64_t count);
 static void move_range(struct cursor *cursor, const struct layout *layout, char *base,
                        int64_t position, int64_t bytes);
 
@@ -23,53 +25,57 @@ static ALWAYS_INLINE void move_run(struct cursor *cursor, char *memory, int64_t 
 }
 
 /* Takes a copy described as packing, and turns it round if need be. */
-static void move_strided(bool unpacking, struct strided copy) {
-    struct strided back = {(char *)copy.from, copy.to,    copy.from_stride,
-                           copy.to_stride,    copy.count, copy.block};
-    strided_copy(unpacking ? &back : &copy);
+static ALWAYS_INLINE void move_strided(bool unpacking, struct strided copy) {
+    if (unpacking)
+        strided_copy(&(struct strided){(char *)copy.from, copy.to, copy.from_stride, copy.to_stride,
+                                       copy.count, copy.block});
+    else
+        strided_copy(&copy);
+}
+
+static NOINLINE void move_runs(struct cursor *cursor, const struct layout *layout, char *start,
+                               int64_t count) {
+    char *packed = cursor->packed;
+    cursor->packed += count * layout->block;
+    move_strided(cursor->unpacking, (struct strided){packed, start, layout->block, layout->stride,
+                                                     count, layout->block});
 }
 
 /* The part that holds a position of the block's packed form. */
 static int64_t list_find(const struct layout_list *list, int64_t position) {
-    int64_t low = 0, high = position ? list->length : 1;
+    int64_t low = 0, high = list->length;
     while (high - low > 1) {
         int64_t middle = low + (high - low) / 2;
-        *(list->positions[middle] <= position ? &low : &high) = middle;
+        if (list->positions[middle] <= position)
+            low = middle;
+        else
+            high = middle;
     }
     return low;
 }
 
-/* Moves the whole runs from `index` on that end by `end`. Returns the next run's index. */
-static ALWAYS_INLINE int64_t move_whole_runs(struct cursor cursor, const struct layout_list *list,
-                                             char *start, int64_t index, int64_t end) {
-    const int64_t *offsets = list->offsets, *positions = list->positions, length = list->length;
-    for (; index < length && positions[index + 1] <= end; index++)
-        move_run(&cursor, start + offsets[index], positions[index + 1] - positions[index]);
-    return index;
+static ALWAYS_INLINE void move_listed_runs(struct cursor cursor, const struct layout_list *list,
+                                           char *start, int64_t first, int64_t end) {
+    const int64_t *offsets = list->offsets, *positions = list->positions;
+    for (int64_t i = first, from = positions[i], to; i < end; i++, from = to) {
+        to = positions[i + 1];
+        move_run(&cursor, start + offsets[i], to - from);
+    }
 }
 
-/* Moves some or all of the block whose first byte is at `start`. */
-static void move_in_block(struct cursor *cursor, const struct layout_list *list, char *start,
-                          int64_t position, int64_t bytes) {
-    if (!list) return move_run(cursor, start + position, bytes);
-    int64_t end = position + bytes;
-    for (int64_t index = list_find(list, position); position < end;) {
-        int64_t skip = position - list->positions[index];
-        int64_t taken = min64(end, list->positions[index + 1]) - position;
-        if (list->parts)
-            move_range(cursor, &list->parts[index], start + list->offsets[index], skip, taken);
-        else
-            move_run(cursor, start + list->offsets[index] + skip, taken);
-        position += taken;
-        index++;
-        if (list->parts || position == end) continue;
-        index =
-            cursor->unpacking
-                ? move_whole_runs((struct cursor){cursor->packed, true}, list, start, index, end)
-                : move_whole_runs((struct cursor){cursor->packed, false}, list, start, index, end);
-        cursor->packed += list->positions[index] - position;
-        position = list->positions[index];
+/* Moves the parts from `first` up to `end` of the block whose first byte is at `start`. */
+static void move_parts(struct cursor *cursor, const struct layout_list *list, char *start,
+                       int64_t first, int64_t end) {
+    if (list->parts) {
+        for (int64_t i = first; i < end; i++)
+            move_blocks(cursor, &list->parts[i], start + list->offsets[i], list->parts[i].count);
+        return;
     }
+    if (cursor->unpacking)
+        move_listed_runs((struct cursor){cursor->packed, true}, list, start, first, end);
+    else
+        move_listed_runs((struct cursor){cursor->packed, false}, list, start, first, end);
+    cursor->packed += list->positions[end] - list->positions[first];
 }
 
 static NOINLINE void move_tiles(struct cursor *cursor, const struct layout *layout, char *start,
@@ -89,23 +95,41 @@ static NOINLINE void move_tiles(struct cursor *cursor, const struct layout *layo
     }
 }
 
-static NOINLINE void move_runs(struct cursor *cursor, const struct layout *layout, char *start,
-                               int64_t count) {
-    move_strided(cursor->unpacking, (struct strided){cursor->packed, start, layout->block,
-                                                     layout->stride, count, layout->block});
-    cursor->packed += count * layout->block;
-}
-
 static void move_blocks(struct cursor *cursor, const struct layout *layout, char *start,
                         int64_t count) {
-    if (!layout->list && count > 1)
+    const struct layout_list *list = layout->list;
+    if (!list && count == 1) {
+        move_run(cursor, start, layout->block);
+    } else if (!list) {
         move_runs(cursor, layout, start, count);
-    else if (count >= TILE_MIN_BLOCKS && !layout->list->parts &&
-             layout->block <= TILE_MAX_BLOCK_BYTES)
+    } else if (!list->parts && count >= TILE_MIN_BLOCKS && layout->block <= TILE_MAX_BLOCK_BYTES) {
         move_tiles(cursor, layout, start, count);
-    else
+    } else {
         for (int64_t i = 0; i < count; i++)
-            move_in_block(cursor, layout->list, start + i * layout->stride, 0, layout->block);
+            move_parts(cursor, list, start + i * layout->stride, 0, list->length);
+    }
+}
+
+static void move_in_part(struct cursor *cursor, const struct layout_list *list, char *start,
+                         int64_t index, int64_t position, int64_t bytes) {
+    if (list->parts)
+        move_range(cursor, &list->parts[index], start + list->offsets[index], position, bytes);
+    else
+        move_run(cursor, start + list->offsets[index] + position, bytes);
+}
+
+/* Moves a range within the block whose first byte is at `start`. */
+static void move_in_block(struct cursor *cursor, const struct layout_list *list, char *start,
+                          int64_t position, int64_t bytes) {
+    if (!list) return move_run(cursor, start + position, bytes);
+    int64_t end = position + bytes, first = list_find(list, position),
+            last = list_find(list, end - 1);
+    int64_t skip = position - list->positions[first];
+    move_in_part(cursor, list, start, first, skip,
+                 min64(end, list->positions[first + 1]) - position);
+    if (last == first) return;
+    move_parts(cursor, list, start, first + 1, last);
+    move_in_part(cursor, list, start, last, 0, end - list->positions[last]);
 }
 
 /* The range says where to stop, so the layout's count plays no part. */

@@ -6,7 +6,7 @@
 
 /* Loops and lists up to these lengths are spliced into their parent, because a flat list of runs
  * is the faster to pack. The limits keep the growth to a constant factor. */
-enum { SHORT_LOOP = 4, SHORT_LIST = 8 };
+enum { SHORT_LOOP = 8, SHORT_LIST = 8 };
 
 static void list_destroy(struct object *object) {
     struct layout_list *list = (struct layout_list *)object;
