@@ -39,6 +39,9 @@ add_library(tutti_core STATIC ${SOURCES})
 target_include_directories(tutti_core PUBLIC src ${PREFIX}/include)
 # Kernels ask for vector code, and must round alike on CPUs with and without fused multiply-add.
 target_compile_options(tutti_core PRIVATE -fopenmp-simd -ffp-contract=off)
+# A short loop that straddles two cache lines runs at half speed.
+set_source_files_properties(src/data/kernels.c src/data/strided.c
+                            PROPERTIES COMPILE_OPTIONS -falign-loops=64)
 target_link_libraries(tutti_core PUBLIC hwloc)
 
 add_library(mpi_abi SHARED ${ENTRIES})

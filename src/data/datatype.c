@@ -36,7 +36,8 @@ void datatype_destroy(struct object *object) {
         next = type->next;
         for (int64_t i = 0; i < type->member_count; i++) {
             struct datatype *member = type->members[i].type;
-            if (object_is_predefined(&member->object) || --member->object.references) continue;
+            if (object_is_predefined(&member->object) || object_add_references(&member->object, -1))
+                continue;
             member->next = next;
             next = member;
         }

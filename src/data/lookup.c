@@ -7,7 +7,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-static struct datatype *unnamed_types;
+static struct datatype *unnamed_types; /* under the table lock */
 
 /* Takes an allocated type and its recipe, which may be NULL for want of memory. */
 static int unnamed_keep(struct datatype *made, struct recipe *recipe, struct datatype **type) {
@@ -57,6 +57,24 @@ static bool is_f90_type(const struct recipe *recipe, int combiner, int precision
     return recipe->values[0] == precision && recipe->values[1] == range;
 }
 
+static int f90_find_or_make(int combiner, int precision, int range, MPI_Datatype kind,
+                            struct datatype **type) {
+    for (*type = unnamed_types; *type; *type = (*type)->next)
+        if (is_f90_type((*type)->recipe, combiner, precision, range)) return MPI_SUCCESS;
+
+    struct datatype *made = malloc(sizeof *made);
+    if (!made) return error_no_memory("a datatype");
+    *made = *datatype_predefined(kind);
+    made->basic = made;
+    made->standard_name = made->given_name = NULL;
+    made->attributes = (struct attributes){0};
+    bool is_integer = combiner == MPI_COMBINER_F90_INTEGER;
+    struct argument arguments[] = {ARGUMENT(SECTION_INTEGERS, precision),
+                                   ARGUMENT(SECTION_INTEGERS, range)};
+    return unnamed_keep(made, recipe_create(combiner, arguments + is_integer, 2 - is_integer),
+                        type);
+}
+
 int datatype_f90(int combiner, int precision, int range, struct datatype **type) {
     bool is_integer = combiner == MPI_COMBINER_F90_INTEGER;
     MPI_Datatype kind = select_kind(combiner, precision, range);
@@ -67,19 +85,10 @@ int datatype_f90(int combiner, int precision, int range, struct datatype **type)
     if (kind == MPI_DATATYPE_NULL)
         return error_new(MPI_ERR_ARG, "p is %d and r is %d, but they may be at most 33 and 4931",
                          precision, range);
-    for (*type = unnamed_types; *type; *type = (*type)->next)
-        if (is_f90_type((*type)->recipe, combiner, precision, range)) return MPI_SUCCESS;
-
-    struct datatype *made = malloc(sizeof *made);
-    if (!made) return error_no_memory("a datatype");
-    *made = *datatype_predefined(kind);
-    made->basic = made;
-    made->standard_name = made->given_name = NULL;
-    made->attributes = (struct attributes){0};
-    struct argument arguments[] = {ARGUMENT(SECTION_INTEGERS, precision),
-                                   ARGUMENT(SECTION_INTEGERS, range)};
-    return unnamed_keep(made, recipe_create(combiner, arguments + is_integer, 2 - is_integer),
-                        type);
+    tables_lock();
+    int error = f90_find_or_make(combiner, precision, range, kind, type);
+    tables_unlock();
+    return error;
 }
 
 int datatype_match_size(int typeclass, int size, struct datatype **type) {
@@ -114,10 +123,8 @@ int datatype_match_size(int typeclass, int size, struct datatype **type) {
                      typeclass);
 }
 
-int datatype_value_index(struct datatype *value, struct datatype *index, struct datatype **type) {
-    *type = pair_find_named(value, index);
-    bool is_ordered = format_is_integer(value->format) || format_is_real(value->format);
-    if (*type || !is_ordered || !format_is_integer(index->format)) return MPI_SUCCESS;
+static int pair_find_or_make(struct datatype *value, struct datatype *index,
+                             struct datatype **type) {
     for (*type = unnamed_types; *type; *type = (*type)->next)
         if (is_pair_of(*type, value, index)) return MPI_SUCCESS;
 
@@ -125,4 +132,14 @@ int datatype_value_index(struct datatype *value, struct datatype *index, struct 
     if (!pair) return error_no_memory("a datatype");
     pair_init(pair, value, index);
     return unnamed_keep(&pair->type, recipe_create(MPI_COMBINER_VALUE_INDEX, NULL, 0), type);
+}
+
+int datatype_value_index(struct datatype *value, struct datatype *index, struct datatype **type) {
+    *type = pair_find_named(value, index);
+    bool is_ordered = format_is_integer(value->format) || format_is_real(value->format);
+    if (*type || !is_ordered || !format_is_integer(index->format)) return MPI_SUCCESS;
+    tables_lock();
+    int error = pair_find_or_make(value, index, type);
+    tables_unlock();
+    return error;
 }

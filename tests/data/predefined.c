@@ -41,7 +41,8 @@ static void scalars(void) {
     SCALAR(MPI_PACKED, char), SCALAR(MPI_CHARACTER, char), SCALAR(MPI_WCHAR, wchar_t);
     SCALAR(MPI_SHORT, short), SCALAR(MPI_LONG, long), SCALAR(MPI_C_BOOL, bool);
     SCALAR(MPI_LONG_DOUBLE, long double), SCALAR(MPI_INTEGER16, __int128);
-    SCALAR(MPI_C_FLOAT_COMPLEX, float _Complex), SCALAR(MPI_DOUBLE_COMPLEX, double _Complex);
+    SCALAR(MPI_LONG_LONG_INT, long long);
+    SCALAR(MPI_C_COMPLEX, float _Complex), SCALAR(MPI_DOUBLE_COMPLEX, double _Complex);
 }
 
 static MPI_Datatype expect_pair(MPI_Datatype value, MPI_Datatype index, MPI_Datatype named) {
