@@ -47,6 +47,11 @@ int convert_shares(const char *name, struct integers counts, int blocks,
     return MPI_SUCCESS;
 }
 
+int refuse_alias(bool allows_in_place) {
+    return error_new(MPI_ERR_BUFFER, "sendbuf and recvbuf overlap%s",
+                     allows_in_place ? "; use MPI_IN_PLACE for that" : "");
+}
+
 int refuse_own_block(int64_t sent, int64_t received) {
     return error_new(sent > received ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
                      "this rank's own block has %" PRId64 " bytes as it is sent, but %" PRId64

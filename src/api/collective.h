@@ -55,6 +55,7 @@ int convert_block_types(const char *name, const MPI_Datatype *handles, struct in
 int convert_shares(const char *name, struct integers counts, int blocks,
                    struct varying_blocks *shares);
 
+COLD int refuse_alias(bool allows_in_place);
 COLD int refuse_own_block(int64_t sent, int64_t received);
 
 static ALWAYS_INLINE struct blocks blocks_of(const struct side *side, bool may_vary) {
@@ -75,22 +76,24 @@ static ALWAYS_INLINE void resolve_in_place(struct coll_call *call, const struct 
         call->send = call->receive;
 }
 
+/* Different types may pick different bytes out of one buffer. */
+static ALWAYS_INLINE bool is_aliased(struct buffer sent, struct buffer received) {
+    return unlikely(sent.base == received.base) && sent.type == received.type &&
+           buffer_bytes(&sent) && buffer_bytes(&received);
+}
+
 static ALWAYS_INLINE int check_sides(const struct coll_call *call, const struct comm *comm) {
-    const struct buffer *send = &call->send.first, *receive = &call->receive.first;
-    /* Other types, or displacements, may pick different bytes out of one buffer. */
-    if (unlikely(send->base == receive->base) && send->base && send->type == receive->type &&
-        !call->send.varying && !call->receive.varying && buffer_bytes(send) &&
-        buffer_bytes(receive))
-        return error_new(MPI_ERR_BUFFER, "sendbuf and recvbuf are the same buffer%s",
-                         comm_is_inter(comm) || coll_is_neighborly(call->kind)
-                             ? ""
-                             : "; use MPI_IN_PLACE for that");
     const struct coll_traits *traits = &coll_traits[call->kind];
-    if (traits->reduces || coll_is_neighborly(call->kind) || comm_is_inter(comm))
-        return MPI_SUCCESS;
-    struct buffer sent = blocks_at(&call->send, traits->scatters ? comm->rank : 0);
+    bool has_own_block = !coll_is_neighborly(call->kind) && !comm_is_inter(comm);
+    bool is_regular = !call->send.varying && !call->receive.varying;
+    if (is_regular && is_aliased(call->send.first, call->receive.first))
+        return refuse_alias(has_own_block);
+    if (!has_own_block) return MPI_SUCCESS;
+    bool is_reduction = traits->reduces;
+    struct buffer sent = blocks_at(&call->send, traits->scatters && !is_reduction ? comm->rank : 0);
     struct buffer received = blocks_at(&call->receive, traits->gathers ? comm->rank : 0);
-    if (likely(buffer_bytes(&sent) == buffer_bytes(&received))) return MPI_SUCCESS;
+    if (is_aliased(sent, received)) return refuse_alias(true);
+    if (is_reduction || likely(buffer_bytes(&sent) == buffer_bytes(&received))) return MPI_SUCCESS;
     return refuse_own_block(buffer_bytes(&sent), buffer_bytes(&received));
 }
 
