@@ -7,6 +7,7 @@ set_target_properties(mpiexec PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bin)
 if(TUTTI_VARIANT STREQUAL release)
   set_target_properties(mpiexec PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 endif()
+add_dependencies(mpi_abi mpiexec) # they share the layout of node memory
 
 # A sanitized library works only in a sanitized program.
 if(TUTTI_VARIANT STREQUAL sanitize)

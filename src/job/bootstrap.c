@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PROTOCOL_REVISION = 1, DESCRIPTOR_BYTES = WELCOME_DESCRIPTORS * sizeof(int) };
+enum { PROTOCOL_REVISION = 1, DESCRIPTOR_BYTES = 2 * sizeof(int) };
 
 union control {
     struct cmsghdr header;
@@ -35,12 +35,11 @@ pid_t bootstrap_peer(int connection) {
     return peer.uid == geteuid() ? peer.pid : -1;
 }
 
-bool bootstrap_send_welcome(int connection, const struct bootstrap_welcome *welcome,
-                            const int descriptors[WELCOME_DESCRIPTORS]) {
-    struct iovec body = {(void *)welcome, sizeof *welcome};
+bool bootstrap_send(int connection, const void *bytes, size_t length, const int *descriptors) {
+    struct iovec body = {(void *)bytes, length};
     struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
     union control control = {.bytes = {0}};
-    if (welcome->answer == ANSWER_JOINED) {
+    if (descriptors) {
         control.header.cmsg_len = CMSG_LEN(DESCRIPTOR_BYTES);
         control.header.cmsg_level = SOL_SOCKET;
         control.header.cmsg_type = SCM_RIGHTS;
@@ -48,12 +47,11 @@ bool bootstrap_send_welcome(int connection, const struct bootstrap_welcome *welc
         message.msg_control = &control;
         message.msg_controllen = sizeof control;
     }
-    return sendmsg(connection, &message, MSG_NOSIGNAL) > 0;
+    return TEMP_FAILURE_RETRY(sendmsg(connection, &message, MSG_NOSIGNAL)) > 0;
 }
 
-bool bootstrap_receive_welcome(int connection, struct bootstrap_welcome *welcome,
-                               int descriptors[WELCOME_DESCRIPTORS]) {
-    struct iovec body = {welcome, sizeof *welcome};
+bool bootstrap_receive(int connection, void *bytes, size_t capacity, int descriptors[2]) {
+    struct iovec body = {bytes, capacity};
     union control control = {.bytes = {0}};
     struct msghdr message = {.msg_iov = &body,
                              .msg_iovlen = 1,

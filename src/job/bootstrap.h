@@ -26,7 +26,7 @@ enum bootstrap_answer {
     ANSWER_REFUSED, /* the job has no such rank (any more) */
 };
 
-enum { WELCOME_MEMORY, WELCOME_LINE, WELCOME_DESCRIPTORS };
+enum { WELCOME_MEMORY, WELCOME_LINE }; /* the descriptors that come with ANSWER_JOINED */
 
 struct bootstrap_welcome {
     struct bootstrap_version version;
@@ -53,11 +53,9 @@ socklen_t bootstrap_address(const char *name, struct sockaddr_un *address);
 /* The process at the other end, or -1 if it is another user's. */
 pid_t bootstrap_peer(int connection);
 
-/* Descriptors travel only with ANSWER_JOINED. Both return false, with errno set, on failure. */
-bool bootstrap_send_welcome(int connection, const struct bootstrap_welcome *welcome,
-                            const int descriptors[WELCOME_DESCRIPTORS]);
-bool bootstrap_receive_welcome(int connection, struct bootstrap_welcome *welcome,
-                               int descriptors[WELCOME_DESCRIPTORS]);
+/* A message comes with two descriptors, or with none (NULL). On failure, errno is set. */
+bool bootstrap_send(int connection, const void *bytes, size_t length, const int *descriptors);
+bool bootstrap_receive(int connection, void *bytes, size_t capacity, int descriptors[2]);
 
 /* Has the kernel send SIGKILL to `victim` (a group, if negative) when the socket's peer closes. */
 void bootstrap_kill_on_hangup(int line, pid_t victim);

@@ -55,8 +55,8 @@ static bool exchange_greetings(int connection, struct bootstrap_hello *hello,
         errno = EACCES;
         return false;
     }
-    if (send(connection, hello, sizeof *hello, MSG_NOSIGNAL) < 0 ||
-        !bootstrap_receive_welcome(connection, welcome, descriptors))
+    if (!bootstrap_send(connection, hello, sizeof *hello, NULL) ||
+        !bootstrap_receive(connection, welcome, sizeof *welcome, descriptors))
         return false;
     /* Under Yama, this lets the launcher's other descendants use process_vm_readv on us. */
     if (welcome->answer == ANSWER_JOINED) prctl(PR_SET_PTRACER, launcher);
@@ -71,7 +71,7 @@ static void die_with_launcher(void) {
 /* If the answer is ANSWER_JOINED, this opens launcher_line and sets `memory_file`. */
 static int call_launcher(struct bootstrap_welcome *welcome, int *memory_file) {
     struct bootstrap_hello hello = {bootstrap_version(), (int)environment_number("TUTTI_RANK")};
-    int descriptors[WELCOME_DESCRIPTORS] = {-1, -1};
+    int descriptors[2] = {-1, -1};
     int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     bool answered = connection >= 0 && exchange_greetings(connection, &hello, welcome, descriptors);
     int cause = errno;
@@ -143,7 +143,7 @@ int job_join(void) {
 static bool report(enum bootstrap_news news, int number, const char *message) {
     struct bootstrap_report report = {.news = news, .number = number};
     snprintf(report.message, sizeof report.message, "%s", message);
-    return launcher_line >= 0 && send(launcher_line, &report, sizeof report, MSG_NOSIGNAL) > 0;
+    return launcher_line >= 0 && bootstrap_send(launcher_line, &report, sizeof report, NULL);
 }
 
 void job_leave(void) { report(NEWS_FINALIZED, 0, ""); }

@@ -107,6 +107,8 @@ class Programs(CommandTest):
 
         done = mpiexec("-n", 256, "sh", "-c", "ulimit -n", preexec_fn=limit(100, hard))
         self.assertEqual(self.lines_of(done), ["100"] * 256)
+        done = mpiexec("-n", 256, ACTOR, "init", "finalize", preexec_fn=limit(1024, 1024))
+        self.assertEqual(self.lines_of(done), [])
         done = mpiexec("-n", 256, "true", preexec_fn=limit(100, 100))
         self.assert_ends(done, 1, "256 ranks .*ulimit")
 

@@ -155,7 +155,7 @@ static void supervise(void) {
     }
 }
 
-int agent_run(int front, const sigset_t *signals) {
+int agent_run(int front, int pipe_channel, const sigset_t *signals) {
     prctl(PR_SET_NAME, "tutti-agent"); /* so it survives "killall mpiexec", and clears up */
     descendants_adopt();
     events = must(epoll_create1(EPOLL_CLOEXEC), "watch the job");
@@ -172,7 +172,8 @@ int agent_run(int front, const sigset_t *signals) {
     bool is_tied = tie_group_to_agent(tie);
     placement_choose();
     if (options.timeout > 0) timeout_at = clock_nanoseconds() + (int64_t)(options.timeout * SECOND);
-    ranks_start(job_name);
+    ranks_start(job_name, pipe_channel);
+    close(pipe_channel);
     supervise();
 
     if (verdict_is_fatal()) {

@@ -4,6 +4,7 @@
 #include "descendants.h"
 #include "fail.h"
 #include "options.h"
+#include "output.h"
 #include "spawn.h"
 
 #include <errno.h>
@@ -63,20 +64,21 @@ static void start_passing_on(const sigset_t *signals) {
     sigprocmask(SIG_UNBLOCK, signals, NULL);
 }
 
-/* Returns a socket that is the agent's stderr. It speaks only as it exits. */
-static int start_agent(const sigset_t *signals) {
-    int ends[2];
-    must(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "open a line to the agent");
+/* Returns a socket that is the agent's stderr, on which it speaks only as it exits. */
+static int start_agent(const sigset_t *signals, int *pipe_channel) {
+    int line[2], channel[2];
+    must(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line), "open a line to the agent");
+    must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel),
+         "open a line to the agent");
     agent = must(fork(), "start the agent");
+    close(line[agent != 0]);
+    close(channel[agent != 0]);
     if (agent == 0) {
-        close(ends[0]);
-        output_keep_writing_ends();
-        dup2(ends[1], STDERR_FILENO);
-        _exit(agent_run(ends[1], signals));
+        dup2(line[1], STDERR_FILENO);
+        _exit(agent_run(line[1], channel[1], signals));
     }
-    close(ends[1]);
-    output_keep_reading_ends();
-    return ends[0];
+    *pipe_channel = channel[0];
+    return line[0];
 }
 
 static int conclude(int agent_line) {
@@ -104,15 +106,16 @@ int main(int argc, char **argv) {
     setvbuf(stderr, NULL, _IOLBF, 0); /* so that each message is one write */
     options_parse(argc, argv);
     spawn_prepare();
-    output_open();
+    pipes_prepare();
     descendants_adopt();
 
     signal(SIGCHLD, SIG_DFL);
     sigset_t signals = signals_to_pass_on();
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    int agent_line = start_agent(&signals);
+    int pipe_channel, agent_line = start_agent(&signals, &pipe_channel);
     start_passing_on(&signals);
 
+    output_open(pipe_channel);
     output_relay_until(agent_line);
     int exit_code = conclude(agent_line);
     /* A shell stops its script on Ctrl-C only if the command died of it. */

@@ -35,7 +35,7 @@ static const char help[] =
 
 /* An option as typed, and the words after it. */
 struct cursor {
-    const char *option;
+    char option[64];
     char *attached; /* what followed an equals sign */
     char **next;
     struct app *app;
@@ -146,18 +146,18 @@ static const struct {
 
 static void parse_option(struct cursor *cursor) {
     char *word = *cursor->next++;
-    cursor->option = word;
-    cursor->attached = strchr(word, '=');
-    if (cursor->attached) *cursor->attached++ = '\0';
-    const char *name = word + (word[1] == '-' ? 2 : 1);
+    int length = (int)strcspn(word, "=");
+    snprintf(cursor->option, sizeof cursor->option, "%.*s", length, word);
+    cursor->attached = word[length] ? word + length + 1 : NULL;
+    const char *name = cursor->option + (word[1] == '-' ? 2 : 1);
     for (size_t i = 0; i < ARRAY_LENGTH(table); i++)
         for (const char *const *known = table[i].names; *known; known++) {
             if (strcmp(name, *known) != 0) continue;
             table[i].apply(cursor);
-            if (cursor->attached) errx(EXIT_USAGE, "%s takes no value", word);
+            if (cursor->attached) errx(EXIT_USAGE, "%s takes no value", cursor->option);
             return;
         }
-    errx(EXIT_USAGE, "%s is not an option; see mpiexec --help", word);
+    errx(EXIT_USAGE, "%s is not an option; see mpiexec --help", cursor->option);
 }
 
 /* Returns the words after this app's colon, or NULL if it is the last. */
@@ -177,11 +177,8 @@ static char **parse_app(char **words, struct app *app) {
 
 void options_parse(int argc, char **argv) {
     options.apps = must_allocate((size_t)argc + 1, sizeof *options.apps);
-    /* Parsing cuts the words up, and ps should still show the command as it was typed. */
-    static char **words;
-    words = must_allocate((size_t)argc + 1, sizeof *words);
-    for (int i = 1; i < argc; i++) words[i - 1] = must_exist(strdup(argv[i]));
-    for (char **rest = words; rest;) rest = parse_app(rest, &options.apps[options.app_count++]);
+    for (char **rest = argv + (argc > 0); rest;)
+        rest = parse_app(rest, &options.apps[options.app_count++]);
 
     for (struct app *app = options.apps; app < options.apps + options.app_count; app++) {
         if (!app->rank_count) app->rank_count = options.app_count > 1 ? 1 : cpus_usable_cores();

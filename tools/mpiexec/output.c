@@ -5,13 +5,12 @@
 #include "base/clock.h"
 #include "fail.h"
 #include "options.h"
+#include "pipes.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -34,7 +33,7 @@ struct sink {
 
 struct source {
     int rank;
-    int reading_end, writing_end; /* the first is -1 after the end of input */
+    int reading_end; /* -1 after the end of input */
     struct sink *sink;
     char *held;
     size_t length, capacity;
@@ -43,46 +42,23 @@ struct source {
     bool is_binary;
 };
 
-static struct sink sinks[] = {{.descriptor = STDERR_FILENO}, {.descriptor = STDOUT_FILENO}};
+static struct sink out_sink = {.descriptor = STDOUT_FILENO},
+                   err_sink = {.descriptor = STDERR_FILENO};
 static struct source *sources;
-static int sink_count, source_count;
+static int source_count;
 
-static bool outputs_are_one_file(void) {
-    struct stat out, err;
-    return !fstat(STDOUT_FILENO, &out) && !fstat(STDERR_FILENO, &err) && out.st_dev == err.st_dev &&
-           out.st_ino == err.st_ino;
+static void add_source(int rank, int reading_end, struct sink *sink) {
+    if (reading_end >= 0)
+        sources[source_count++] = (struct source){rank, reading_end, sink, .show_at = never};
 }
 
-void output_open(void) {
-    sink_count = outputs_are_one_file() ? 1 : 2;
-    source_count = options.rank_count * sink_count;
-    sources = must_allocate((size_t)source_count, sizeof *sources);
-    for (int i = 0; i < source_count; i++) {
-        int ends[2];
-        if (pipe2(ends, O_CLOEXEC))
-            err(EXIT_FAILURE, "cannot open pipes for %d ranks (see ulimit -Hn)",
-                options.rank_count);
-        sources[i] = (struct source){i / sink_count, ends[0], ends[1], &sinks[i % sink_count],
-                                     .show_at = never};
+void output_open(int pipe_channel) {
+    sources = must_allocate(2 * (size_t)options.rank_count, sizeof *sources);
+    for (int rank = 0; rank < options.rank_count; rank++) {
+        struct pipes pipes = pipes_receive(pipe_channel);
+        add_source(rank, pipes.out, &out_sink);
+        add_source(rank, pipes.err, &err_sink);
     }
-}
-
-void output_keep_reading_ends(void) {
-    for (int i = 0; i < source_count; i++) close(sources[i].writing_end);
-}
-
-void output_keep_writing_ends(void) {
-    for (int i = 0; i < source_count; i++) close(sources[i].reading_end);
-}
-
-struct output_ends output_ends_of(int rank) {
-    const struct source *first = &sources[(ptrdiff_t)rank * sink_count];
-    return (struct output_ends){.out = first[sink_count - 1].writing_end,
-                                .err = first->writing_end};
-}
-
-void output_close_ends_of(int rank) {
-    for (int i = 0; i < sink_count; i++) close(sources[rank * sink_count + i].writing_end);
 }
 
 static void sink_write(struct sink *sink, const char *bytes, size_t length) {
@@ -226,8 +202,8 @@ void output_relay_until(int ending) {
 }
 
 void output_say(const char *text, size_t length) {
-    sink_end_line(&sinks[0]);
-    sink_write(&sinks[0], text, length);
+    sink_end_line(&err_sink);
+    sink_write(&err_sink, text, length);
 }
 
-int output_failure(void) { return sinks[1].failure ? sinks[1].failure : sinks[0].failure; }
+int output_failure(void) { return out_sink.failure ? out_sink.failure : err_sink.failure; }

@@ -3,18 +3,8 @@
 
 #include "base/basics.h"
 
-/* Where a rank writes. Both are one descriptor if mpiexec's stdout and stderr are one file. */
-struct output_ends {
-    int out, err;
-};
-
-/* Makes every rank's pipes. After a fork, one process keeps each end. */
-void output_open(void);
-void output_keep_reading_ends(void);
-void output_keep_writing_ends(void);
-
-struct output_ends output_ends_of(int rank);
-void output_close_ends_of(int rank);
+/* Receives every rank's pipes. */
+void output_open(int pipe_channel);
 
 /* Relays until `ending` becomes readable, and then whatever is left in the pipes. */
 void output_relay_until(int ending);

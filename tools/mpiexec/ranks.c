@@ -40,14 +40,23 @@ static void record_failed_start(int rank) {
                    cause);
 }
 
-void ranks_start(const char *job_name) {
+static void start_rank(int rank, const char *job_name, int pipe_channel) {
+    struct pipes pipes = pipes_open(pipe_channel);
+    pid_t child = spawn_rank(rank, job_name, pipes);
+    if (child > 0) {
+        ranks[rank].child = child;
+        running_count++;
+    } else {
+        record_failed_start(rank);
+    }
+    pipes_close(pipes);
+}
+
+void ranks_start(const char *job_name, int pipe_channel) {
     ranks = must_allocate((size_t)options.rank_count, sizeof *ranks);
     for (int rank = 0; rank < options.rank_count; rank++) {
-        pid_t child = verdict_is_fatal() ? 0 : spawn_rank(rank, job_name, output_ends_of(rank));
-        if (child < 0) record_failed_start(rank);
-        if (child > 0) running_count++;
-        ranks[rank] = (struct rank){.child = child > 0 ? child : 0, .line = -1};
-        output_close_ends_of(rank);
+        ranks[rank].line = -1;
+        if (!verdict_is_fatal()) start_rank(rank, job_name, pipe_channel);
     }
     is_crowded = options.rank_count > 1 && options.rank_count > cpus_capacity();
 }
@@ -158,7 +167,7 @@ static void add_member(int rank, int connection, struct bootstrap_welcome *welco
     welcome->first_cpu = placement_of(rank).first_cpu;
     welcome->crowded = is_crowded;
     int descriptors[] = {[WELCOME_MEMORY] = self->round->memory_file, [WELCOME_LINE] = ends[1]};
-    bootstrap_send_welcome(connection, welcome, descriptors); /* a failure shows as a hang-up */
+    bootstrap_send(connection, welcome, sizeof *welcome, descriptors); /* if not, it hangs up */
     close(ends[1]);
 }
 
@@ -167,7 +176,7 @@ int ranks_admit(int connection, int *rank) {
     if (recv(connection, &hello, sizeof hello, MSG_DONTWAIT) <= 0) return -1;
     struct bootstrap_welcome welcome = {bootstrap_version(), .answer = answer_to(&hello)};
     if (welcome.answer != ANSWER_JOINED) {
-        bootstrap_send_welcome(connection, &welcome, NULL);
+        bootstrap_send(connection, &welcome, sizeof welcome, NULL);
         return -1;
     }
     add_member(hello.rank, connection, &welcome);

@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 /* Starts them all, or records why not. */
-void ranks_start(const char *job_name);
+void ranks_start(const char *job_name, int pipe_channel);
 
 /* Answers a hello. If the caller became a member, returns the line on which it will report, and
  * sets `rank`; otherwise returns -1. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "cpus.h"
 #include "fail.h"
 #include "options.h"
 #include "placement.h"
@@ -16,6 +17,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { SPARE_DESCRIPTORS = 24 };
 
 static struct rlimit inherited_limit;
 static sigset_t inherited_mask;
@@ -99,6 +102,12 @@ static char *find_directory(const char *name) {
 static void raise_descriptor_limit(void) {
     must(getrlimit(RLIMIT_NOFILE, &inherited_limit), "read the limit on open files");
     rlim_t most = inherited_limit.rlim_max;
+    /* The front holds two pipes for each rank; the agent, two sockets and a claim on a CPU. */
+    int64_t needed = 2 * options.rank_count + min64(options.rank_count, CPU_COUNT(cpus_allowed())) +
+                     SPARE_DESCRIPTORS;
+    if (most < (rlim_t)needed)
+        errx(EXIT_FAILURE, "%d ranks need %ld open files, but the hard limit (ulimit -Hn) is %ld",
+             options.rank_count, (long)needed, (long)most);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
 }
 
@@ -121,7 +130,7 @@ void spawn_prepare(void) {
 }
 
 /* Runs in the parent's memory, so it may only make system calls. Returns on failure. */
-static void become_rank(int rank, struct output_ends output, pid_t parent) {
+static void become_rank(int rank, struct pipes output, pid_t parent) {
     int app_number = options_app_of(rank);
     const struct app *app = &options.apps[app_number];
     const cpu_set_t *bound = placement_of(rank).bound;
@@ -135,7 +144,7 @@ static void become_rank(int rank, struct output_ends output, pid_t parent) {
     execvpe(app->path, app->arguments, environments[app_number]);
 }
 
-pid_t spawn_rank(int rank, const char *job_name, struct output_ends output) {
+pid_t spawn_rank(int rank, const char *job_name, struct pipes output) {
     static volatile int failure;
     failure = 0;
     set_rank_variables(job_name, rank);

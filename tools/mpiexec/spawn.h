@@ -1,7 +1,7 @@
 /* Starting a rank's process. */
 #pragma once
 
-#include "output.h"
+#include "pipes.h"
 
 #include <sys/types.h>
 
@@ -10,4 +10,4 @@
 void spawn_prepare(void);
 
 /* Returns the new process, which dies with the caller; or -1, with errno set. */
-pid_t spawn_rank(int rank, const char *job_name, struct output_ends output);
+pid_t spawn_rank(int rank, const char *job_name, struct pipes output);
