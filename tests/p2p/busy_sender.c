@@ -1,0 +1,57 @@
+/* Where one process may read another's memory, the receive of a large dense message ends while its
+ * sender stays out of MPI. */
+#include "p2p/traffic.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* Collective. Some kernels and containers forbid it. */
+static bool receiver_may_read_sender(void) {
+    char byte = 0;
+    struct {
+        pid_t process;
+        struct iovec place;
+    } sender = {getpid(), {&byte, 1}};
+    MPI_Bcast(&sender, sizeof sender, MPI_BYTE, 0, WORLD);
+    int may_read =
+        process_vm_readv(sender.process, &(struct iovec){&byte, 1}, 1, &sender.place, 1, 0) == 1;
+    MPI_Bcast(&may_read, 1, MPI_INT, 1, WORLD);
+    return may_read;
+}
+
+static void test_receive(int bytes, int block, bool is_posted_first) {
+    MPI_Request request;
+    if (world_rank == 0) {
+        struct payload out = payload_filled(bytes, 0, 1);
+        outside_wait();
+        MPI_Isend(BUFFER(out), 1, 1, WORLD, &request);
+        outside_wake(1);
+        outside_wait();
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        payload_free(&out);
+        return;
+    }
+    struct payload in = payload_empty(bytes, block);
+    if (is_posted_first) MPI_Irecv(BUFFER(in), 0, 1, WORLD, &request);
+    outside_wake(0);
+    outside_wait();
+    if (!is_posted_first) MPI_Irecv(BUFFER(in), 0, 1, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    payload_expect(&in, 1, bytes);
+    outside_wake(0);
+    payload_free(&in);
+}
+
+int main(void) {
+    test_start();
+    outside_set_up();
+    if (!receiver_may_read_sender()) {
+        puts("skipped: process_vm_readv is not permitted here");
+        return test_finish();
+    }
+    for (int i = 0; i < 4; i++) {
+        test_receive(LARGE, i & 1 ? 300 : 0, i & 2);
+        test_receive(24 * MIB, i & 1 ? 300 : 0, i & 2);
+    }
+    return test_finish();
+}

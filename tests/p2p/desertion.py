@@ -1,0 +1,34 @@
+"""Waiting for a rank that has left ends the job with a message, instead of hanging."""
+
+import os
+import subprocess
+import unittest
+
+CALLS = ["Recv", "Probe", "Ssend", "Send", "Waitall", "Waitany", "Barrier", "wildcard", "flood"]
+
+
+def run(departure, call):
+    mpiexec = os.path.join(os.environ["TEST_PREFIX"], "bin", "mpiexec")
+    command = [mpiexec, "-n", "2", os.environ["TEST_DESERTER"], departure, call]
+    return subprocess.run(command, capture_output=True, text=True, timeout=10, check=False)
+
+
+class Desertion(unittest.TestCase):
+    def test_needing_a_rank_that_left_is_an_error(self):
+        for departure in "finalize", "exit":
+            for call in CALLS:
+                with self.subTest(departure=departure, call=call):
+                    job = run(departure, call)
+                    self.assertNotEqual(job.returncode, 0)
+                    self.assertNotIn("went on", job.stdout)
+                    self.assertRegex(job.stderr, "MPI_Finalize|finalized|finished|exited")
+                    if call != "wildcard":
+                        self.assertIn("rank 1", job.stderr)
+
+    def test_a_rank_that_is_not_needed_may_leave(self):
+        job = run("finalize", "nothing")
+        self.assertEqual((job.returncode, job.stdout, job.stderr), (0, "went on\n", ""))
+
+
+if __name__ == "__main__":
+    unittest.main()
