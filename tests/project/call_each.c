@@ -17,6 +17,8 @@ static int is_unsupported(procedure *call) {
     if (child == 0) {
         close(STDOUT_FILENO);
         close(STDERR_FILENO);
+        test_start();
+        errors_return();
         alarm(2);
         int class = MPI_SUCCESS, code = call(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
         MPI_Error_class(code, &class);
@@ -28,9 +30,7 @@ static int is_unsupported(procedure *call) {
 }
 
 int main(int argc, char **argv) {
-    test_start();
-    errors_return();
     for (int i = 1; i < argc; i++)
         if (is_unsupported(dlsym(RTLD_DEFAULT, argv[i]))) dprintf(STDOUT_FILENO, "%s\n", argv[i]);
-    return test_finish();
+    return 0;
 }
