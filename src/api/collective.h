@@ -122,8 +122,13 @@ static ALWAYS_INLINE int collective(enum form form, enum coll_kind kind, const s
                                     const struct side *receive, struct op *op, int root,
                                     struct comm *comm, struct request **request) {
     bool varies = coll_traits[kind].varies;
-    struct coll_call call = {kind, root, .send = blocks_of(send, varies),
-                             .receive = blocks_of(receive, varies)};
+    struct coll_call call; /* field by field, since compilers clear this much with a slow loop */
+    call.kind = kind;
+    call.root = root;
+    call.in_place = false;
+    call.send = blocks_of(send, varies);
+    call.receive = blocks_of(receive, varies);
+    call.reduction = (struct reduction){0};
     int error = MPI_SUCCESS;
     if (call.send.first.type && call.receive.first.type)
         error = check_sides(&call, comm);

@@ -1,7 +1,7 @@
 #include "coll/coll.h"
 
+#include "coll/cache.h"
 #include "coll/operation.h"
-#include "coll/plan.h"
 
 /* The team of all ranks, if it is known to be the choice for this call. */
 static ALWAYS_INLINE const struct crew *find_shortcut(const struct comm *comm,
@@ -14,18 +14,23 @@ static ALWAYS_INLINE const struct crew *find_shortcut(const struct comm *comm,
 
 int coll_start(struct comm *comm, const struct coll_call *call, struct request **request) {
     struct operation *operation;
+    lane_lock(comm->lane);
     int error = operation_create(comm, call, false, &operation);
-    if (error) return error;
-    *request = operation->held.request;
-    operation->crew = find_shortcut(comm, call);
-    operation_start(operation);
-    return MPI_SUCCESS;
+    if (likely(!error)) {
+        *request = operation->held.request;
+        operation->crew = find_shortcut(comm, call);
+        operation_start(operation);
+    }
+    lane_unlock(comm->lane);
+    return error;
 }
 
 int coll_prepare(struct comm *comm, const struct coll_call *call, struct request **request) {
     struct operation *operation;
+    lane_lock(comm->lane);
     int error = operation_create(comm, call, true, &operation);
     if (!error) *request = operation->held.request;
+    lane_unlock_unchanged(comm->lane);
     return error;
 }
 
@@ -36,11 +41,17 @@ static NOINLINE int start_and_wait(struct comm *comm, const struct coll_call *ca
 }
 
 int coll_run(struct comm *comm, const struct coll_call *call) {
+    lane_lock(comm->lane);
     const struct crew *crew = find_shortcut(comm, call);
-    if (unlikely(!crew)) return start_and_wait(comm, call);
+    if (unlikely(!crew)) {
+        lane_unlock_unchanged(comm->lane);
+        return start_and_wait(comm, call);
+    }
     /* Another rank may not have the shortcut yet, and then draws a tag for this call. */
     coll_state_next_tag(coll_state_of(comm), false);
-    return team_run(crew->team, call, crew->tree);
+    int error = team_run(crew->team, call, crew->tree);
+    lane_unlock(comm->lane);
+    return error;
 }
 
 int coll_init(void) {
@@ -51,6 +62,6 @@ int coll_init(void) {
 
 void coll_finish(void) {
     table_clear(&operation_table);
-    plan_clear_cache();
+    cache_clear();
     operation_free_spares();
 }

@@ -1,4 +1,4 @@
-/* One collective call in flight, or one persistent request. */
+/* One collective call in flight, or one persistent request. Its lane must be locked. */
 #pragma once
 
 #include "coll/selection/select.h"
@@ -24,6 +24,10 @@ struct operation {
 
 extern struct table operation_table;
 
+static inline struct comm *operation_comm(const struct operation *operation) {
+    return operation->held.request->comm;
+}
+
 /* Makes the operation's request, which is active unless it is persistent. */
 int operation_create(struct comm *comm, const struct coll_call *call, bool is_persistent,
                      struct operation **operation);
@@ -31,5 +35,8 @@ int operation_create(struct comm *comm, const struct coll_call *call, bool is_pe
 /* Chooses how the call runs, unless `crew` is set, and sets it going. Any error ends the request.
  */
 void operation_start(struct operation *operation);
+
+/* Sets up `execution` for the choice, but for its report function. */
+int operation_bind_schedule(struct operation *operation);
 
 void operation_free_spares(void);

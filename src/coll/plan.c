@@ -2,8 +2,6 @@
 
 #include "coll/hierarchy/compose.h"
 
-#include <string.h>
-
 static struct pieces side_of(enum buffer_name buffer, int blocks, int64_t bytes) {
     return pieces_even((struct region){buffer, 0, blocks * bytes}, blocks, 1);
 }
@@ -74,55 +72,4 @@ int plan_build(const struct plan *plan, struct schedule **built) {
     error = schedule_seal(schedule);
     if (!error) *built = schedule;
     return error;
-}
-
-enum { CACHE_BITS = 7, CACHED_STEP_LIMIT = 512, KEY_WORDS = 13 };
-
-static struct cache_entry {
-    int64_t key[KEY_WORDS];
-    struct schedule *schedule;
-} cache[1 << CACHE_BITS];
-
-static struct cache_entry *entry_for(const int64_t *key) {
-    uint64_t hash = 0;
-    for (int i = 0; i < KEY_WORDS; i++) hash = (hash + (uint64_t)key[i]) * 0x9E3779B97F4A7C15;
-    return &cache[hash >> (64 - CACHE_BITS)];
-}
-
-int plan_build_cached(const struct plan *plan, uint64_t hierarchy_serial,
-                      struct schedule **schedule) {
-    if (coll_traits[plan->kind].varies || plan->topology || (plan->hierarchy && !hierarchy_serial))
-        return plan_build(plan, schedule);
-    const struct choice *choice = &plan->choice;
-    int64_t key[KEY_WORDS] = {plan->kind,
-                              plan->rank,
-                              plan->size,
-                              plan->root,
-                              plan->remote_size,
-                              plan->in_place,
-                              plan->unit,
-                              plan->send.whole.bytes,
-                              plan->receive.whole.bytes,
-                              (intptr_t)choice->algorithm,
-                              choice->radix,
-                              choice->leaders,
-                              (int64_t)hierarchy_serial};
-    struct cache_entry *entry = entry_for(key);
-    if (entry->schedule && !memcmp(entry->key, key, sizeof key)) {
-        *schedule = object_retain(entry->schedule);
-        return MPI_SUCCESS;
-    }
-    int error = plan_build(plan, schedule);
-    if (error || (*schedule)->step_count > CACHED_STEP_LIMIT) return error;
-    object_release(entry->schedule);
-    memcpy(entry->key, key, sizeof key);
-    entry->schedule = object_retain(*schedule);
-    return MPI_SUCCESS;
-}
-
-void plan_clear_cache(void) {
-    for (size_t i = 0; i < ARRAY_LENGTH(cache); i++) {
-        object_release(cache[i].schedule);
-        cache[i].schedule = NULL;
-    }
 }

@@ -23,10 +23,3 @@ struct plan {
 struct plan plan_regular(enum coll_kind kind, int rank, int size, int root, int64_t bytes);
 
 int plan_build(const struct plan *plan, struct schedule **schedule);
-
-/* The same, but remembers a bounded number of short schedules, which all communicators share.
- * `hierarchy_serial` names the plan's hierarchy for good; a plan whose hierarchy has none (0) is
- * not remembered. */
-int plan_build_cached(const struct plan *plan, uint64_t hierarchy_serial,
-                      struct schedule **schedule);
-void plan_clear_cache(void);

@@ -40,7 +40,8 @@ static void close_teams(struct attachment *attachment) {
 /* Not the leader, so a rank reserves for at most one tier; and not always the same rank, so that
  * the communicators draw on everyone's memory. */
 static int reserver_of(const struct agreement *agreement, const struct party *tier) {
-    uint64_t turn = agreement->execution.comm->context / CHANNEL_COUNT + agreement->execution.tag;
+    const struct execution *execution = &agreement->execution;
+    uint64_t turn = execution->comm->context / CHANNEL_COUNT / LANE_COUNT + execution->tag;
     return 1 + (int)(turn % (uint64_t)(tier->size - 1));
 }
 
@@ -170,14 +171,15 @@ static int prepare_rounds(struct agreement *agreement) {
 
 int attachment_create(struct comm *comm, const struct placement *placement,
                       struct grouping grouping, int tag, struct attachment **created) {
-    static uint64_t serial;
+    static _Atomic uint64_t serial;
     struct party host = placement_host_party(placement, comm->rank);
     struct attachment *attachment = malloc(sizeof *attachment);
     struct agreement *agreement =
         calloc(1, sizeof *agreement + (size_t)host.size * sizeof(struct ballot));
     int error = attachment && agreement ? MPI_SUCCESS : error_no_memory("a collective's teams");
     if (!error) {
-        *attachment = (struct attachment){.grouping = grouping, ++serial, .agreement = agreement};
+        *attachment = (struct attachment){
+            .grouping = grouping, ++serial, .lane = comm->lane, .agreement = agreement};
         *agreement = (struct agreement){
             attachment, placement, host,
             .execution = {&agreement->call, comm, CHANNEL_SLOTS, tag, .report = on_report}};
@@ -200,7 +202,9 @@ int attachment_create(struct comm *comm, const struct placement *placement,
 
 void attachment_destroy(struct attachment *attachment) {
     if (!attachment) return;
+    lane_lock(attachment->lane);
     close_teams(attachment);
+    lane_unlock_unchanged(attachment->lane);
     hierarchy_destroy(&attachment->hierarchy);
     free(attachment);
 }

@@ -19,6 +19,7 @@ struct attachment {
     struct grouping grouping;
     uint64_t serial; /* names the hierarchy in the schedule cache */
     struct hierarchy hierarchy;
+    struct lane *lane;
     struct crew *crews;          /* by tier; NULL if refused */
     struct agreement *agreement; /* NULL once the outcome is known */
     int error;                   /* if there is no outcome, nor even a hierarchy */

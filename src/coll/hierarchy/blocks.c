@@ -107,8 +107,11 @@ void compose_scatter(const struct composer *composer) {
                     false);
     compose_top(composer, relay.rail, COLL_SCATTER, relay.root_host, relay.all_hosts,
                 pieces_one(relay.own_host.whole));
-    compose_below(composer, composer->hierarchy->host, COLL_SCATTER, relay.seat, relay.own_host,
-                  problem->output);
+    /* In place, the root's block must stay untouched, even if the host's are a sorted copy. */
+    struct party host = composer->hierarchy->host;
+    bool is_in_place = problem->output.whole.buffer == problem->input.whole.buffer;
+    compose_below(composer, host, COLL_SCATTER, relay.seat, relay.own_host,
+                  is_in_place ? pieces_one(pieces_at(&relay.own_host, host.me)) : problem->output);
 }
 
 /* Each leader trades one share of its host's blocks with the other hosts, and broadcasts what it

@@ -103,41 +103,42 @@ static int check_message(const struct comm *comm, const struct step *step,
                      group, rank, is_long ? "more" : "less", step->output.bytes);
 }
 
+/* Like an empty message, an empty call makes the team's other members fail too. */
 static struct blocks team_side(const struct execution *execution, struct region region,
                                int blocks) {
     if (region.bytes == 0) return (struct blocks){0};
-    region.bytes /= blocks;
+    region.bytes = execution->error ? 0 : region.bytes / blocks;
     return (struct blocks){.first = locate(execution, region)};
 }
 
-static void team_step_init(struct team_step *team_step, struct step_state *state) {
-    const struct execution *execution = state->execution;
-    const struct step *step = step_of(state);
-    const struct coll_traits *traits = &coll_traits[step->team.kind];
-    struct coll_call *call = &team_step->call;
-    *call = (struct coll_call){
-        step->team.kind,
-        step->team.root,
-        .in_place = region_overlap(step->input, step->output).bytes > 0,
-        .send = team_side(execution, step->input, traits->scatters ? step->team.size : 1),
-        .receive = team_side(execution, step->output, traits->gathers ? step->team.size : 1),
-    };
-    if (traits->reduces) call->reduction = execution->call->reduction;
-    if (call->kind == COLL_BARRIER) *call = (struct coll_call){.kind = COLL_BARRIER};
-    if (call->kind == COLL_BCAST && step->input.bytes) {
-        call->receive = call->send;
-        call->send = (struct blocks){0};
+static struct coll_call team_call_of(const struct execution *execution, const struct step *step) {
+    const struct team_call *team = &step->team;
+    const struct coll_traits *traits = &coll_traits[team->kind];
+    struct coll_call call = {.kind = team->kind, .root = team->root};
+    if (team->kind == COLL_BCAST) {
+        call.receive = team_side(execution, step->input.bytes ? step->input : step->output, 1);
+    } else if (team->kind != COLL_BARRIER) {
+        call.in_place = region_overlap(step->input, step->output).bytes > 0;
+        call.send = team_side(execution, step->input, traits->scatters ? team->size : 1);
+        call.receive = team_side(execution, step->output, traits->gathers ? team->size : 1);
+        call.reduction = execution->call->reduction;
     }
-    team_step->state = state;
-    state->team_step = team_step;
+    return call;
 }
 
 static void queue_team_step(const struct execution *execution, struct step_state *state) {
     const struct crew *crew = &execution->crews[step_of(state)->team.tier];
     struct team_step *team_step = state->team_step;
+    team_step->state = state;
     team_step->run =
         (struct team_run){&team_step->call, crew->tree, .on_complete = on_team_complete};
     team_queue(crew->team, &team_step->run);
+}
+
+static void start_team_step(struct execution *execution, struct step_state *state) {
+    const struct step *step = step_of(state);
+    state->team_step->call = team_call_of(execution, step);
+    team_start(execution->crews[step->team.tier].team, &state->team_step->run);
 }
 
 static int compute(const struct execution *execution, const struct step *step) {
@@ -151,14 +152,20 @@ static int compute(const struct execution *execution, const struct step *step) {
 
 static void begin_step(struct execution *execution, struct step_state *state) {
     const struct step *step = step_of(state);
-    bool is_in_flight = step->kind == STEP_TEAM;
-    if (step->kind == STEP_SEND || step->kind == STEP_RECEIVE)
-        is_in_flight = post_message(execution, state);
-    else if ((step->kind == STEP_COPY || step->kind == STEP_REDUCE) && !execution->error)
-        execution->error = compute(execution, step);
-    move_to(is_in_flight ? &execution->in_flight : &execution->ended, state);
-    if (step->kind == STEP_TEAM)
-        team_start(execution->crews[step->team.tier].team, &state->team_step->run);
+    move_to(&execution->in_flight, state);
+    switch (step->kind) {
+    case STEP_TEAM: start_team_step(execution, state); return;
+    case STEP_SEND:
+    case STEP_RECEIVE:
+        if (post_message(execution, state)) return;
+        break;
+    case STEP_COPY:
+    case STEP_REDUCE:
+        if (!execution->error) execution->error = compute(execution, step);
+        break;
+    case STEP_FENCE: break;
+    }
+    move_to(&execution->ended, state);
 }
 
 static void end_step(struct execution *execution, struct step_state *state) {
@@ -183,9 +190,11 @@ static struct step_state *first_of(const struct list *list) {
 }
 
 static process_t find_awaited(const struct execution *execution) {
-    const struct step_state *oldest = first_of(&execution->in_flight);
-    if (!oldest || step_of(oldest)->kind == STEP_TEAM) return PROCESS_UNKNOWN;
-    return oldest->message->peer;
+    LIST_FOR_EACH (link, &execution->in_flight) {
+        const struct step_state *state = CONTAINER_OF(link, struct step_state, link);
+        if (step_of(state)->kind != STEP_TEAM) return state->message->peer;
+    }
+    return PROCESS_UNKNOWN;
 }
 
 static bool advance(struct task *task) {
@@ -235,8 +244,7 @@ static int allocate_states(struct execution *execution) {
     struct team_step *team_steps = address_add(execution->states, (int64_t)state_bytes);
     for (int i = 0; i < schedule->step_count; i++) {
         execution->states[i] = (struct step_state){.execution = execution};
-        if (schedule->steps[i].kind == STEP_TEAM)
-            team_step_init(team_steps++, &execution->states[i]);
+        if (schedule->steps[i].kind == STEP_TEAM) execution->states[i].team_step = team_steps++;
     }
     return MPI_SUCCESS;
 }

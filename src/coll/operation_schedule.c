@@ -1,0 +1,97 @@
+/* Turns an operation's call into a plan, and binds the plan's schedule to the call. */
+#include "base/error.h"
+#include "coll/cache.h"
+#include "coll/operation.h"
+#include "core/topology.h"
+
+#include <stdlib.h>
+
+/* Cuts a side as its blocks say, if it has any on this rank. */
+static void measure(struct pieces *side, const struct blocks *blocks, int count, int64_t *offsets) {
+    if (!blocks->first.type) return;
+    side->count = count;
+    side->whole.bytes = count * buffer_bytes(&blocks->first);
+    if (!blocks->varying) return;
+    offsets[0] = 0;
+    for (int i = 0; i < count; i++) {
+        struct buffer block = blocks_at(blocks, i);
+        offsets[i + 1] = offsets[i] + buffer_bytes(&block);
+    }
+    side->offsets = offsets;
+    side->whole.bytes = offsets[count];
+}
+
+static int describe(struct operation *operation, struct plan *plan) {
+    const struct comm *comm = operation_comm(operation);
+    const struct coll_call *call = &operation->call;
+    int sends = coll_send_blocks(call->kind, comm),
+        receives = coll_receive_blocks(call->kind, comm);
+    int64_t *receive_offsets = NULL;
+    if (call->send.varying || call->receive.varying) {
+        free(operation->offsets);
+        operation->offsets = malloc(((size_t)sends + (size_t)receives + 2) * sizeof(int64_t));
+        if (!operation->offsets) return error_no_memory("a collective's offsets");
+        receive_offsets = operation->offsets + sends + 1;
+    }
+    *plan = plan_regular(call->kind, comm->rank, comm->size, call->root, coll_bytes(call, comm));
+    measure(&plan->send, &call->send, sends, operation->offsets);
+    measure(&plan->receive, &call->receive, receives, receive_offsets);
+    plan->in_place = call->in_place;
+    plan->unit = max64(call->reduction.unit, 1);
+    plan->remote_size = comm_is_inter(comm) ? comm->peers->size : 0;
+    plan->topology = coll_is_neighborly(call->kind) ? comm_topology(comm) : NULL;
+    plan->choice = operation->choice;
+    return MPI_SUCCESS;
+}
+
+/* Without an attachment the ranks' places are not known, and only the limit divides a host. */
+static int build_unattached(struct comm *comm, struct plan *plan, struct schedule **schedule) {
+    int error = coll_state_place(comm);
+    if (error) return error;
+    struct hierarchy hierarchy;
+    error = hierarchy_init(&hierarchy, coll_state_of(comm)->placement, comm->rank,
+                           plan->choice.grouping, NULL);
+    struct plan composed = *plan;
+    composed.hierarchy = &hierarchy;
+    if (!error) error = plan_build(&composed, schedule);
+    hierarchy_destroy(&hierarchy);
+    return error;
+}
+
+static int build(const struct operation *operation, struct plan *plan, struct schedule **schedule) {
+    const struct attachment *attachment = operation->attachment;
+    if (!plan->choice.is_composed) return cache_build(plan, 0, schedule);
+    if (!attachment || !grouping_equals(attachment->grouping, plan->choice.grouping))
+        return build_unattached(operation_comm(operation), plan, schedule);
+    plan->hierarchy = &attachment->hierarchy;
+    plan->has_teams = attachment->crews;
+    return cache_build(plan, attachment->serial, schedule);
+}
+
+static int become_allreduce_of_token(struct operation *operation) {
+    struct coll_call *call = &operation->call;
+    operation->token = 0;
+    call->in_place = true;
+    call->send.first = call->receive.first = buffer_of_bytes(&operation->token, 1);
+    return reduction_init(&call->reduction, handle_lookup((handle_t)MPI_BOR, HANDLE_OP),
+                          call->send.first.type);
+}
+
+int operation_bind_schedule(struct operation *operation) {
+    struct plan plan;
+    struct schedule *schedule;
+    int error = MPI_SUCCESS;
+    if (operation->call.kind == COLL_BARRIER) error = become_allreduce_of_token(operation);
+    if (!error) error = describe(operation, &plan);
+    if (!error) error = build(operation, &plan, &schedule);
+    if (error) return error;
+    struct execution *execution = &operation->execution;
+    execution->call = &operation->call;
+    execution->comm = operation_comm(operation);
+    execution->channel = CHANNEL_COLLECTIVE;
+    execution->tag = operation->tag;
+    execution->crews = plan.has_teams ? operation->attachment->crews : NULL;
+    error = execution_init(execution, schedule, &plan.send, &plan.receive);
+    if (error) execution_destroy(execution);
+    return error;
+}
