@@ -53,7 +53,7 @@ static int builder_push(struct layout_builder *builder, struct layout part) {
         last->block += part.block;
         return MPI_SUCCESS;
     }
-    if (builder->length == builder->capacity) {
+    if (!builder->parts || builder->length == builder->capacity) {
         int64_t capacity = max64(SHORT_LIST, 2 * builder->capacity);
         struct layout *parts = reallocarray(builder->parts, capacity, sizeof *parts);
         if (!parts) return error_no_memory("a datatype's layout");
