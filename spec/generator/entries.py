@@ -76,6 +76,7 @@ def body(procedure: Procedure) -> list[str]:
     parameters = procedure.parameters
     locals_ = [p for p in parameters if "local" in p.kind]
     holder = owner(procedure)
+    comm = (expand(holder, "raises_on", procedure) or holder.name) if holder else "NULL"
     return [
         *(f"{declare(p.kind['local'], p.name)} = {{0}};" for p in locals_),
         f"int error = {'MPI_SUCCESS' if 'anytime' in fields else 'call_check_running()'};",
@@ -85,7 +86,7 @@ def body(procedure: Procedure) -> list[str]:
         *steps(procedure, parameters, "publish", "error = {};"),
         *steps(procedure, parameters, "store", "{};"),
         *(expand(p, "cleanup", procedure) + ";" for p in parameters if "cleanup" in p.kind),
-        finish(procedure, holder.name if holder else "NULL"),
+        finish(procedure, comm),
     ]
 
 

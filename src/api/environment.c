@@ -123,23 +123,3 @@ int environment_hardware_info(struct info **info) {
             info_set_boolean(made, hardware_level_name(level), place.at[level] != PLACE_UNBOUND);
     return info_finish(made, error, info);
 }
-
-static int read_alignment(const struct info *hints, int64_t *alignment) {
-    static const char key[] = "mpi_minimum_memory_alignment";
-    const char *text = info_get(hints, key) ?: "1";
-    char *end;
-    int64_t wanted = strtoll(text, &end, 10);
-    if (end[strspn(end, " ")] || wanted < 1 || (wanted & (wanted - 1)))
-        return error_new(MPI_ERR_INFO_VALUE, "%s is \"%.64s\", but must be a power of two", key,
-                         text);
-    *alignment = max64(wanted, CACHE_LINE);
-    return MPI_SUCCESS;
-}
-
-int environment_allocate(int64_t bytes, const struct info *hints, void **memory) {
-    int64_t alignment;
-    int error = read_alignment(hints, &alignment);
-    if (!error && posix_memalign(memory, (size_t)alignment, (size_t)bytes))
-        error = error_new(MPI_ERR_NO_MEM, "out of memory for %" PRId64 " bytes", bytes);
-    return error;
-}

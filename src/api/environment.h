@@ -20,5 +20,3 @@ int environment_create_info(int argc, char **argv, struct info **info);
 int environment_open_info(struct info *info);
 
 int environment_hardware_info(struct info **info);
-
-int environment_allocate(int64_t bytes, const struct info *hints, void **memory);

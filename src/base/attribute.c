@@ -45,7 +45,7 @@ int keyval_create(enum handle_kind owner_kind, keyval_function *on_copy, keyval_
 }
 
 static const char *plural_of(enum handle_kind kind) {
-    return kind == HANDLE_COMM ? "communicators" : "datatypes";
+    return kind == HANDLE_COMM ? "communicators" : kind == HANDLE_WINDOW ? "windows" : "datatypes";
 }
 
 int keyval_find(const char *argument, int number, enum handle_kind owner_kind,
@@ -54,6 +54,9 @@ int keyval_find(const char *argument, int number, enum handle_kind owner_kind,
         return error_new(MPI_ERR_KEYVAL,
                          "%s is a predefined key, which can only be read from a communicator",
                          argument);
+    if (number >= MPI_WIN_BASE && number <= MPI_WIN_MODEL)
+        return error_new(MPI_ERR_KEYVAL,
+                         "%s is a predefined key, which can only be read from a window", argument);
     handle_t handle = handle_from_int(number);
     struct keyval *found = handle_lookup(handle, HANDLE_KEYVAL);
     if (!found) return error_known_nonzero(handle_refuse(argument, handle, HANDLE_KEYVAL));
@@ -93,6 +96,9 @@ static int call_delete(const struct keyval *key, handle_t owner, void *value) {
     if (key->owner_kind == HANDLE_COMM)
         return ((MPI_Comm_delete_attr_function *)function)((MPI_Comm)owner, keyval_number(key),
                                                            value, state);
+    if (key->owner_kind == HANDLE_WINDOW)
+        return ((MPI_Win_delete_attr_function *)function)((MPI_Win)owner, keyval_number(key), value,
+                                                          state);
     return ((MPI_Type_delete_attr_function *)function)((MPI_Datatype)owner, keyval_number(key),
                                                        value, state);
 }

@@ -1,4 +1,4 @@
-/* Attribute keys, and the values that programs cache on communicators and datatypes. */
+/* Attribute keys, and the values that programs cache on communicators, datatypes and windows. */
 #pragma once
 
 #include "base/object.h"

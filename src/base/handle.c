@@ -88,6 +88,7 @@ int handle_refuse(const char *argument, handle_t handle, enum handle_kind kind) 
         [HANDLE_MESSAGE] = KIND("message", MPI_ERR_REQUEST, MPI_MESSAGE_NULL),
         [HANDLE_OP] = KIND("operation", MPI_ERR_OP, MPI_OP_NULL),
         [HANDLE_REQUEST] = KIND("request", MPI_ERR_REQUEST, MPI_REQUEST_NULL),
+        [HANDLE_WINDOW] = KIND("window", MPI_ERR_WIN, MPI_WIN_NULL),
     };
     int class = kinds[kind].class;
     if (handle == (handle_t)kinds[kind].null)

@@ -26,6 +26,7 @@ struct comm {
     char *name;          /* NULL until the program sets one */
     struct info *hints;  /* NULL while all have their defaults */
     uint32_t duplicates; /* how many were announced on CHANNEL_SETUP, to keep those apart */
+    handle_t window;     /* if this is a window's own communicator, whose errors are the window's */
 
     /* Parts that upper layers add, each released with the communicator. */
     struct object *collectives, *topology, *send_buffer;

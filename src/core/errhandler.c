@@ -9,7 +9,8 @@
 
 struct errhandler {
     struct object object;
-    MPI_Comm_errhandler_function *function; /* NULL if predefined */
+    enum handle_kind owner_kind;
+    errhandler_function *function; /* NULL if predefined */
 };
 
 static struct errhandler errors_are_fatal, errors_abort, errors_return;
@@ -32,20 +33,27 @@ struct errhandler *errhandler_initial(void) {
 
 static void errhandler_destroy(struct object *object) { free(object); }
 
-int errhandler_create(MPI_Comm_errhandler_function *function, struct errhandler **errhandler) {
+int errhandler_create(enum handle_kind owner_kind, errhandler_function *function,
+                      struct errhandler **errhandler) {
     struct errhandler *made = malloc(sizeof *made);
     if (!made) return error_no_memory("an error handler");
     object_init(&made->object, errhandler_destroy);
+    made->owner_kind = owner_kind;
     made->function = function;
     *errhandler = made;
     return MPI_SUCCESS;
 }
 
-void errhandler_attach(struct errhandler *errhandler, struct comm *comm) {
+int errhandler_attach(struct errhandler *errhandler, struct comm *comm) {
+    if (errhandler->function &&
+        errhandler->owner_kind != (comm->window ? HANDLE_WINDOW : HANDLE_COMM))
+        return error_new(MPI_ERR_ERRHANDLER, "errhandler was not made by %s",
+                         comm->window ? "MPI_Win_create_errhandler" : "MPI_Comm_create_errhandler");
     object_retain(errhandler);
     object_release(comm->errhandler);
     comm->errhandler = errhandler;
     if (comm == &comm_self) self_has_own_handler = true;
+    return MPI_SUCCESS;
 }
 
 static const struct errhandler *handler_of(const struct comm *comm) {
@@ -65,12 +73,17 @@ static void abort_if_fatal(const struct comm *comm, const char *call, int error)
 }
 
 static void call_user_handler(const struct comm *comm, int error) {
-    MPI_Comm handle = (MPI_Comm)comm->object.handle;
-    if (handler_of(comm)->function) handler_of(comm)->function(&handle, &error);
+    errhandler_function *function = handler_of(comm)->function;
+    if (function && comm->window)
+        ((MPI_Win_errhandler_function *)function)(&(MPI_Win){(MPI_Win)comm->window}, &error);
+    else if (function)
+        ((MPI_Comm_errhandler_function *)function)(&(MPI_Comm){(MPI_Comm)comm->object.handle},
+                                                   &error);
 }
 
 void errhandler_call(struct comm *comm, int error) {
-    abort_if_fatal(comm, "MPI_Comm_call_errhandler", error);
+    abort_if_fatal(comm, comm->window ? "MPI_Win_call_errhandler" : "MPI_Comm_call_errhandler",
+                   error);
     call_user_handler(comm, error);
 }
 

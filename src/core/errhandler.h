@@ -18,8 +18,12 @@ COLD int error_blame(struct comm *comm, int error);
 /* The handler that applies until the program sets another, and whenever MPI is not running. */
 struct errhandler *errhandler_initial(void);
 
-int errhandler_create(MPI_Comm_errhandler_function *function, struct errhandler **errhandler);
-void errhandler_attach(struct errhandler *errhandler, struct comm *comm);
+/* The function's real type follows from the kind of object that it is for. */
+typedef void errhandler_function(void);
+
+int errhandler_create(enum handle_kind owner_kind, errhandler_function *function,
+                      struct errhandler **errhandler);
+int errhandler_attach(struct errhandler *errhandler, struct comm *comm);
 
 /* Runs the communicator's handler on a code that the program itself raises. */
 void errhandler_call(struct comm *comm, int error);

@@ -5,6 +5,7 @@
 #include "job/bootstrap.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -135,6 +136,8 @@ int job_join(void) {
         flush_output_by_line();
     }
     error = node_memory_map(memory_file, &node_memory);
+    /* If the program has closed a standard stream, its output must not land in this file. */
+    node_memory_file = fcntl(memory_file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     close(memory_file);
     if (!error) node_memory->ranks[job.rank].pid = getpid();
     return error;

@@ -6,12 +6,12 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PAGE = 4 * KIB };
 
 struct node_header *node_memory;
+int node_memory_file = -1;
 
 static int64_t links_offset(int64_t rank_count) {
     return (int64_t)(sizeof(struct node_header) + (size_t)rank_count * sizeof(struct node_rank));
@@ -40,14 +40,14 @@ int node_memory_create(int rank_count, int *descriptor) {
 }
 
 int node_memory_map(int descriptor, struct node_header **memory) {
-    struct stat file = {0};
+    int64_t bytes = 0; /* the header starts with this; regions may have made the file longer */
     void *base = MAP_FAILED;
-    if (!fstat(descriptor, &file))
-        base = mmap(NULL, (size_t)file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (pread(descriptor, &bytes, sizeof bytes, 0) > 0)
+        base = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (base == MAP_FAILED)
         return error_new(MPI_ERR_NO_MEM, "cannot map %ld MiB of (sparse) shared memory: %s",
-                         (long)(file.st_size / MIB), strerror(errno));
-    madvise(base, (size_t)file.st_size, MADV_DONTDUMP); /* a core dump would touch every page */
+                         (long)(bytes / MIB), strerror(errno));
+    madvise(base, (size_t)bytes, MADV_DONTDUMP); /* a core dump would touch every page */
     *memory = base;
     return MPI_SUCCESS;
 }

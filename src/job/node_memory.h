@@ -35,6 +35,7 @@ struct node_header {
     int32_t rank_count;
     _Alignas(LINE_PAIR) _Atomic int64_t allocated;
     _Atomic int64_t allocated_to_collectives;
+    _Atomic int64_t region_bytes;                 /* handed out beyond `bytes`: see region.h */
     _Alignas(LINE_PAIR) _Atomic int32_t sleeping; /* threads whose doorbell must be rung */
     _Atomic int32_t finished;                     /* ranks past STAGE_RUNNING */
     _Atomic int32_t gone;                         /* ranks at STAGE_GONE */
@@ -49,6 +50,7 @@ enum {
 };
 
 extern struct node_header *node_memory;
+extern int node_memory_file;
 
 /* Makes the file, for the launcher to hand out. The descriptor is close-on-exec. */
 int node_memory_create(int rank_count, int *descriptor);

@@ -181,6 +181,7 @@ static NOINLINE bool handle_other(struct peer *peer, const struct cell *cell) {
     case PACKET_DATA: return handle_data(cell);
     case PACKET_OFFER: handle_offer(peer, cell); break;
     case PACKET_RECALL: handle_recall(peer, cell); break;
+    case PACKET_ACTIVE: active_deliver(peer, cell); break;
     default: push_handle_reply(peer, cell); break;
     }
     return false;

@@ -33,6 +33,8 @@ struct peer *peer_create(struct lane *lane, process_t process) {
     list_init(&peer->streams);
     list_init(&peer->notices);
     list_init(&peer->pullable);
+    list_init(&peer->delayed);
+    task_init(&peer->delayed_pusher, active_push_delayed);
     task_init(&peer->pusher, push_waiting);
     task_init(&peer->puller, pull_if_stalled);
     return lane->peers[process] = peer;

@@ -23,6 +23,7 @@ enum packet_kind {
     PACKET_TAKEN,    /* extra: -, send ticket */
     PACKET_RECALL,   /* header: envelope; extra: -, send ticket */
     PACKET_RECALLED, /* extra: -, send ticket */
+    PACKET_ACTIVE,   /* see active.c */
 };
 
 enum { EXTRA_SIZE, EXTRA_SEND_TICKET, EXTRA_ADDRESS, EXTRA_RECEIVE_TICKET = EXTRA_ADDRESS };
@@ -62,6 +63,9 @@ struct peer {
     struct task puller;
     uint32_t received_when_watched;
     int64_t silent_since;
+
+    struct list delayed; /* active messages that wait for room */
+    struct task delayed_pusher;
 };
 
 /* A message that arrived before its receive. */
@@ -124,6 +128,10 @@ void deliver_cells(struct link *link);
 void deliver_message(struct message *message, struct request *receive);
 void deliver_finish(struct request *receive);
 void deliver_all_published(struct peer *peer);
+
+/* active.c */
+void active_deliver(struct peer *peer, const struct cell *cell);
+bool active_push_delayed(struct task *pusher);
 
 /* pull.c */
 bool pull_if_stalled(struct task *puller);

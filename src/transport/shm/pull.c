@@ -1,30 +1,39 @@
-/* Reading another rank's own memory. */
+/* Reading and writing another rank's own memory. */
 #include "transport/shm/shm.h"
 
 #include <errno.h>
-#include <sys/uio.h>
 
-static bool read_remote(struct link *link, void *to, uint64_t address, int64_t bytes) {
-    for (int64_t done = 0; done < bytes;) {
-        struct iovec local = {(char *)to + done, (size_t)(bytes - done)};
-        struct iovec remote = {(void *)(address + (uint64_t)done), local.iov_len};
-        ssize_t copied = process_vm_readv(link->peer->pid, &local, 1, &remote, 1, 0);
-        if (copied < 0 && errno != EFAULT) link->is_pull_denied = true;
-        if (copied <= 0) return false;
-        done += copied;
-    }
-    return true;
+/* The kernel stops a little short of 2 GiB. */
+enum { BYTES_PER_CALL = 1024 * MIB };
+
+static bool copy(struct link *link, enum shm_direction direction, struct iovec local,
+                 const struct iovec *remote, int remote_count) {
+    ssize_t copied = (direction == SHM_READ ? process_vm_readv : process_vm_writev)(
+        link->peer->pid, &local, 1, remote, (unsigned long)remote_count, 0);
+    if (copied < 0 && errno != EFAULT) link->is_pull_denied = true;
+    return copied == (ssize_t)local.iov_len;
 }
 
 /* If the ranks run in different pid namespaces, the peer's pid means some other process here. */
 static bool is_really_the_peer(struct link *link) {
     struct job theirs;
-    return read_remote(link, &theirs, link->peer->job_address, sizeof theirs) &&
+    struct iovec remote = {(void *)link->peer->job_address, sizeof theirs};
+    return copy(link, SHM_READ, (struct iovec){&theirs, sizeof theirs}, &remote, 1) &&
            theirs.key == job.key && theirs.rank == link->rank;
 }
 
-bool shm_pull(struct link *link, void *to, uint64_t address, int64_t bytes) {
+bool shm_copy(struct link *link, enum shm_direction direction, struct iovec local,
+              const struct iovec *remote, int remote_count) {
     if (!link->is_pid_checked) link->is_pull_denied = !is_really_the_peer(link);
     link->is_pid_checked = true;
-    return !link->is_pull_denied && read_remote(link, to, address, bytes);
+    return !link->is_pull_denied && copy(link, direction, local, remote, remote_count);
+}
+
+bool shm_pull(struct link *link, void *to, uint64_t address, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += BYTES_PER_CALL) {
+        struct iovec local = {(char *)to + done, (size_t)min64(bytes - done, BYTES_PER_CALL)};
+        struct iovec remote = {(void *)(address + (uint64_t)done), local.iov_len};
+        if (!shm_copy(link, SHM_READ, local, &remote, 1)) return false;
+    }
+    return true;
 }

@@ -6,6 +6,8 @@
 #include "job/doorbell.h"
 #include "job/job.h"
 
+#include <sys/uio.h>
+
 enum {
     CELL_HEADER_BYTES = 16,
     CELL_PAYLOAD_BYTES = 40,
@@ -142,3 +144,9 @@ bool shm_poll_thoroughly(struct port *port);
 
 /* Reads the peer's own memory. Fails where the kernel forbids it or the memory is gone. */
 bool shm_pull(struct link *link, void *to, uint64_t address, int64_t bytes);
+
+enum shm_direction { SHM_READ, SHM_WRITE };
+
+/* The same for several runs of under 2 GiB in all, and either way. */
+bool shm_copy(struct link *link, enum shm_direction direction, struct iovec local,
+              const struct iovec *remote, int remote_count);

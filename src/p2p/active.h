@@ -1,0 +1,29 @@
+/* Active messages: single packets that match no receive, but run a handler where they arrive.
+ * Those from one process on one lane arrive in order. Everything here needs the lane locked. */
+#pragma once
+
+#include "core/lane.h"
+#include "data/buffer.h"
+
+enum { ACTIVE_HEADER_BYTES = 32, ACTIVE_BODY_LIMIT = CHUNK_BYTES };
+
+/* Part of a buffer's packed form, and then some plain bytes. All zero is the empty body. */
+struct active_body {
+    const struct buffer *data;
+    int64_t position, bytes;
+    const void *tail;
+    int64_t tail_bytes;
+};
+
+/* Runs inside progress. It may send, but must not wait. */
+typedef void active_handler(process_t from, const void *header, const char *body, int64_t bytes);
+
+void active_set_handler(active_handler *function);
+
+/* Never waits: what finds no room is copied and goes later, so callers must limit how much they
+ * have in flight. */
+void active_send(struct lane *lane, process_t to, const void *header,
+                 const struct active_body *body);
+
+/* For shm_copy. */
+struct link *active_link(struct lane *lane, process_t to);

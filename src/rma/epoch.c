@@ -1,0 +1,36 @@
+/* What all kinds of synchronisation share. */
+#include "rma/epoch.h"
+
+#include "core/progress.h"
+
+THREAD_LOCAL uint32_t epoch_calls;
+
+static int refuse(const char *opener, const char *closer) {
+    return error_new(MPI_ERR_RMA_SYNC, "the epoch of %s is still open; close it with %s first",
+                     opener, closer);
+}
+
+int epoch_check_access_closed(const struct window *window, bool allows_locks) {
+    if (window->started) return refuse("MPI_Win_start", "MPI_Win_complete");
+    if (window->epoch == EPOCH_SHARED) return refuse("MPI_Win_lock_all", "MPI_Win_unlock_all");
+    if (window->locked_count && !allows_locks) return refuse("MPI_Win_lock", "MPI_Win_unlock");
+    return MPI_SUCCESS;
+}
+
+int epoch_check_all_closed(const struct window *window) {
+    if (window->is_posted) return refuse("MPI_Win_post", "MPI_Win_wait");
+    return epoch_check_access_closed(window, false);
+}
+
+int epoch_await_all(struct window *window, enum completeness how) {
+    int first_error = MPI_SUCCESS;
+    for (int rank = 0; !window->is_all_mapped && rank < window->size; rank++) {
+        int error = order_await(window, &window->targets[rank], how);
+        if (!first_error) first_error = error;
+    }
+    return first_error;
+}
+
+NOINLINE void epoch_attend_now(void) {
+    if (!progress()) wait_after_failed_test(PROCESS_UNKNOWN);
+}

@@ -1,0 +1,210 @@
+#include "rma/order.h"
+
+#include "base/clock.h"
+#include "core/progress.h"
+#include "transport/payload.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+enum {
+    ORDERS_IN_FLIGHT = 64, /* to each target; bounds the memory that messages can take */
+    /* A target that is waiting inside MPI answers sooner than this. */
+    PATIENCE = 4 * MICROSECOND,
+    POLLS_PER_CLOCK_READING = 32,
+};
+
+struct pending {
+    struct buffer result; /* its type is retained, or NULL if no data is wanted */
+    int64_t position, bytes;
+};
+
+/* What one origin has ordered from one target. The first fields are numbers of orders. */
+struct conversation {
+    int64_t sent, answered;
+    int64_t needed[COMPLETE_AT_TARGET + 1]; /* by enum completeness; offers do not count */
+    int error;
+    struct list requests; /* each waits for the answer whose number is its `position` */
+    struct pending pending[ORDERS_IN_FLIGHT];
+};
+
+static struct conversation *converse(struct target *target) {
+    if (likely(target->conversation)) return target->conversation;
+    target->conversation = calloc(1, sizeof *target->conversation);
+    if (target->conversation) list_init(&target->conversation->requests);
+    return target->conversation;
+}
+
+static struct pending *pending_at(struct conversation *talk, int64_t number) {
+    return &talk->pending[number % ORDERS_IN_FLIGHT];
+}
+
+static bool has_room(const struct conversation *talk) {
+    return talk->sent - talk->answered < ORDERS_IN_FLIGHT;
+}
+
+static void forget_result(struct pending *pending) {
+    object_release(pending->result.type);
+    pending->result.type = NULL;
+}
+
+static int take_error(struct conversation *talk) {
+    int error = talk->error;
+    talk->error = MPI_SUCCESS;
+    return error;
+}
+
+void message_send(const struct window *window, const struct target *to,
+                  struct message_header header, const struct active_body *body) {
+    header.window = to->handle;
+    header.sender = window->comm->rank;
+    active_send(window->comm->lane, to->process, &header, body);
+}
+
+static void send_piece(struct transfer *transfer, enum action action) {
+    struct conversation *talk = transfer->target->conversation;
+    struct effect effect = transfer->update.effect;
+    struct piece piece;
+    int64_t room = PIECE_BYTES - (buffer_is_dense(&transfer->remote) ? 0 : sizeof piece.runs);
+    int64_t at = transfer->position;
+    piece_cut(&piece, &transfer->remote, at, min64(transfer->end - at, room),
+              transfer->update.unit);
+    struct message_header order = {.address = span_of_run(*piece.runs).address,
+                                   .number = (uint32_t)++talk->sent,
+                                   .bytes = piece.bytes,
+                                   .run_count = piece.run_count,
+                                   .action = action,
+                                   .effect = effect};
+    struct active_body body = {&transfer->operand, at, effect_operand_bytes(effect, piece.bytes),
+                               .tail = piece.runs};
+    if (piece.run_count > 1) body.tail_bytes = piece.run_count * (int64_t)sizeof *piece.runs;
+    message_send(transfer->window, transfer->target, order, &body);
+    struct pending *pending = pending_at(talk, talk->sent);
+    *pending = (struct pending){.position = at, .bytes = piece.bytes};
+    if (effect.fetches) pending->result = transfer->result;
+    object_retain(pending->result.type);
+    transfer->position += piece.bytes;
+}
+
+static int make_room(struct target *target) {
+    const struct conversation *talk = converse(target);
+    if (!talk) return error_no_memory("a one-sided operation");
+    struct waiter waiter = {0};
+    while (!has_room(talk)) progress_or_pause(&waiter, target->process);
+    waiter_reset(&waiter);
+    return MPI_SUCCESS;
+}
+
+int order_next_piece(struct transfer *transfer) {
+    int error = make_room(transfer->target);
+    if (error) return error;
+    send_piece(transfer, ORDER_PIECE);
+    struct conversation *talk = transfer->target->conversation;
+    talk->needed[COMPLETE_AT_TARGET] = talk->sent;
+    if (transfer->update.effect.fetches) talk->needed[COMPLETE_AT_ORIGIN] = talk->sent;
+    return MPI_SUCCESS;
+}
+
+int order_action(struct window *window, struct target *target, enum action action) {
+    int error = make_room(target);
+    if (error) return error;
+    struct conversation *talk = target->conversation;
+    talk->needed[COMPLETE_AT_TARGET] = ++talk->sent;
+    message_send(window, target, (struct message_header){.action = action},
+                 &(struct active_body){0});
+    return MPI_SUCCESS;
+}
+
+/* Winds the transfer back to the first piece that still needs doing. A put is never done twice,
+ * for the target may have seen its value and moved on. */
+static void take_back_offers(struct transfer *transfer) {
+    struct conversation *talk = transfer->target->conversation;
+    _Atomic uint64_t *claim = &transfer->target->control->claims[transfer->window->comm->rank];
+    uint64_t served = *claim & ~CLAIM_BUSY;
+    for (; !atomic_compare_exchange_strong(claim, &served, (uint32_t)talk->sent);
+         served &= ~CLAIM_BUSY)
+        sched_yield(); /* the target is in the middle of one piece */
+    int64_t done = transfer->update.effect.fetches
+                       ? talk->answered
+                       : talk->sent - (uint32_t)((uint64_t)talk->sent - served);
+    if (done < talk->sent) transfer->position = pending_at(talk, done + 1)->position;
+    for (int64_t number = talk->answered + 1; number <= talk->sent; number++)
+        forget_result(pending_at(talk, number));
+}
+
+/* The late answers to offers that were taken back tell that the target has returned. */
+static bool seems_attentive(struct lane *lane, struct target *target) {
+    if (job.crowded || !converse(target)) return false;
+    if (target->conversation->answered < target->conversation->sent) progress_lane(lane);
+    return target->conversation->answered == target->conversation->sent;
+}
+
+/* Keeps the lane locked, so that no other thread's orders come between the offers. */
+void order_while_attentive(struct transfer *transfer) {
+    struct lane *lane = transfer->window->comm->lane;
+    if (!seems_attentive(lane, transfer->target)) return;
+    struct conversation *talk = transfer->target->conversation;
+    int64_t heard = -1, heard_at = 0;
+    for (uint32_t polls = 1;; polls++) {
+        if (transfer->position < transfer->end && has_room(talk)) send_piece(transfer, ORDER_OFFER);
+        if (!progress_lane(lane)) cpu_relax();
+        bool is_sending = transfer->position < transfer->end;
+        if (!is_sending && talk->answered == talk->sent) return;
+        if (!is_sending && polls % POLLS_PER_CLOCK_READING) continue;
+        int64_t now = clock_nanoseconds();
+        if (heard != talk->answered) heard_at = now;
+        heard = talk->answered;
+        if (now - heard_at > PATIENCE || lock_is_wanted(&lane->lock))
+            return take_back_offers(transfer);
+    }
+}
+
+void order_take_answer(struct window *window, struct target *target,
+                       const struct message_header *answer, const char *body, int64_t bytes) {
+    struct conversation *talk = target->conversation;
+    if (!talk || talk->answered == talk->sent) return;
+    struct pending *pending = pending_at(talk, ++talk->answered);
+    if (answer->action == ANSWER_REFUSED || (pending->result.type && bytes != pending->bytes))
+        talk->error = talk->error
+                          ?: window_refuse_span(window, target,
+                                                (struct span){answer->address, answer->bytes});
+    else if (pending->result.type)
+        payload_read(&pending->result, pending->position, body, bytes);
+    forget_result(pending);
+    LIST_FOR_EACH (link, &talk->requests) {
+        struct request *request = CONTAINER_OF(link, struct request, queued.order);
+        if (request->position > talk->answered) break;
+        list_remove(link);
+        request->error = take_error(talk);
+        request_complete(request);
+    }
+}
+
+int order_await(struct window *window, struct target *target, enum completeness how) {
+    lane_lock(window->comm->lane);
+    struct conversation *talk = target->conversation;
+    int error = MPI_SUCCESS;
+    if (talk) {
+        struct waiter waiter = {0};
+        for (int64_t needed = talk->needed[how]; talk->answered < needed;)
+            progress_or_pause(&waiter, target->process);
+        waiter_reset(&waiter);
+        error = take_error(talk);
+    }
+    lane_unlock_unchanged(window->comm->lane);
+    return error;
+}
+
+void order_track(struct window *window, struct target *target, struct request *request) {
+    lane_lock(window->comm->lane);
+    struct conversation *talk = target->conversation;
+    if (talk && talk->answered < talk->needed[COMPLETE_AT_ORIGIN]) {
+        request->position = talk->needed[COMPLETE_AT_ORIGIN];
+        request->peer = target->process;
+        list_append(&talk->requests, &request->queued.order);
+    } else {
+        if (talk) request->error = take_error(talk);
+        request_complete(request);
+    }
+    lane_unlock_unchanged(window->comm->lane);
+}

@@ -1,0 +1,141 @@
+/* Locks and flushes. A target on this host plays no part in them; one on another host draws the
+ * origin's ticket for it. */
+#include "core/progress.h"
+#include "rma/epoch.h"
+
+static int ask(struct window *window, struct target *target, enum action action) {
+    int error = order_action(window, target, action);
+    return error ? error : order_await(window, target, COMPLETE_AT_TARGET);
+}
+
+static int acquire(struct window *window, struct target *target, bool is_exclusive) {
+    if (!target->control) {
+        int error = ask(window, target, is_exclusive ? ORDER_LOCK_EXCLUSIVE : ORDER_LOCK_SHARED);
+        target->holds_lock = !error;
+        return error;
+    }
+    struct ticket ticket = ticket_draw(&target->control->lock, is_exclusive);
+    struct waiter waiter = {0};
+    while (!ticket_is_up(&target->control->lock, ticket))
+        progress_or_pause(&waiter, PROCESS_UNKNOWN);
+    waiter_reset(&waiter);
+    target->holds_lock = true;
+    return MPI_SUCCESS;
+}
+
+static int release(struct window *window, struct target *target, bool is_exclusive) {
+    bool holds_lock = target->holds_lock;
+    target->holds_lock = false;
+    if (holds_lock && !target->control) return ask(window, target, ORDER_UNLOCK);
+    int error = order_await(window, target, COMPLETE_AT_TARGET);
+    if (holds_lock)
+        serve_release_lock(window, target, is_exclusive);
+    else
+        epoch_order_memory(COMPLETE_AT_TARGET);
+    return error;
+}
+
+static int release_all(struct window *window) {
+    int first_error = MPI_SUCCESS;
+    for (int rank = 0; rank < window->size; rank++) {
+        int error = release(window, &window->targets[rank], false);
+        if (!first_error) first_error = error;
+    }
+    window->epoch = EPOCH_NONE;
+    return first_error;
+}
+
+static void set_epoch(struct window *window, struct target *target, enum epoch epoch) {
+    atomic_store_explicit(&window->epoch, EPOCH_NONE, memory_order_relaxed); /* ends a fence's */
+    atomic_store_explicit(&target->epoch, epoch, memory_order_relaxed);
+    window->locked_count += epoch ? 1 : -1;
+}
+
+static int check_lockable(struct window *window, const struct target *target) {
+    if (target == window_self(window) && window->is_posted) return epoch_check_all_closed(window);
+    if (target->epoch >= EPOCH_SHARED)
+        return error_new(MPI_ERR_RMA_SYNC, "this process has already locked rank %d",
+                         window_rank_of(window, target));
+    return epoch_check_access_closed(window, true);
+}
+
+int epoch_lock(struct window *window, int lock_type, int rank, int assertions) {
+    bool is_exclusive = lock_type == MPI_LOCK_EXCLUSIVE;
+    if (!is_exclusive && lock_type != MPI_LOCK_SHARED)
+        return error_new(MPI_ERR_LOCKTYPE,
+                         "lock_type is %d, but must be MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE",
+                         lock_type);
+    if (rank == MPI_PROC_NULL) return MPI_SUCCESS;
+    struct target *target = &window->targets[rank];
+    lane_lock(window->comm->lane);
+    int error = check_lockable(window, target);
+    if (!error) {
+        set_epoch(window, target, is_exclusive ? EPOCH_EXCLUSIVE : EPOCH_SHARED);
+        if (!(assertions & MPI_MODE_NOCHECK)) error = acquire(window, target, is_exclusive);
+        if (error) set_epoch(window, target, EPOCH_NONE);
+    }
+    lane_unlock_unchanged(window->comm->lane);
+    return error;
+}
+
+/* All take the locks in the order of the ranks, so they cannot wait for each other in a circle. */
+int epoch_lock_all(struct window *window, int assertions) {
+    lane_lock(window->comm->lane);
+    int error = epoch_check_all_closed(window);
+    if (!error) window->epoch = EPOCH_SHARED;
+    for (int rank = 0; !error && !(assertions & MPI_MODE_NOCHECK) && rank < window->size; rank++) {
+        error = acquire(window, &window->targets[rank], false);
+        if (error) release_all(window);
+    }
+    lane_unlock_unchanged(window->comm->lane);
+    return error;
+}
+
+static int refuse_unlocked(int rank) {
+    return error_new(MPI_ERR_RMA_SYNC, "this process has not locked rank %d", rank);
+}
+
+int epoch_unlock(struct window *window, int rank) {
+    if (rank == MPI_PROC_NULL) return MPI_SUCCESS;
+    struct target *target = &window->targets[rank];
+    if (target->epoch < EPOCH_SHARED)
+        return epoch_check_access_closed(window, true) ?: refuse_unlocked(rank);
+    lane_lock(window->comm->lane);
+    int error = release(window, target, target->epoch == EPOCH_EXCLUSIVE);
+    set_epoch(window, target, EPOCH_NONE);
+    lane_unlock_unchanged(window->comm->lane);
+    epoch_attend();
+    return error;
+}
+
+int epoch_unlock_all(struct window *window) {
+    if (window->epoch != EPOCH_SHARED)
+        return error_new(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_lock_all is open");
+    lane_lock(window->comm->lane);
+    int error = release_all(window);
+    lane_unlock_unchanged(window->comm->lane);
+    epoch_attend();
+    return error;
+}
+
+NOINLINE int epoch_flush_slowly(struct window *window, int rank, enum completeness how) {
+    int error = window_check_rank(window, "rank", rank);
+    if (error || rank == MPI_PROC_NULL) return error;
+    struct target *target = &window->targets[rank];
+    if (window_epoch(window, target) < EPOCH_SHARED) return refuse_unlocked(rank);
+    error = order_await(window, target, how);
+    epoch_order_memory(how);
+    epoch_attend();
+    return error;
+}
+
+int epoch_flush_all(struct window *window, enum completeness how) {
+    lane_lock(window->comm->lane);
+    bool is_passive = window->epoch == EPOCH_SHARED || window->locked_count;
+    lane_unlock_unchanged(window->comm->lane);
+    if (!is_passive) return error_new(MPI_ERR_RMA_SYNC, "this process has not locked any rank");
+    int error = epoch_await_all(window, how);
+    epoch_order_memory(how);
+    epoch_attend();
+    return error;
+}

@@ -1,0 +1,121 @@
+/* Handling a window's messages. Nothing that they say is used before it is checked. */
+#include "rma/order.h"
+
+static void answer(const struct window *window, const struct target *origin, const char *fetched,
+                   int64_t bytes) {
+    struct buffer data = buffer_of_bytes(fetched, bytes);
+    message_send(window, origin, (struct message_header){.action = ANSWER_DONE},
+                 &(struct active_body){&data, .bytes = bytes});
+}
+
+static void refuse(const struct window *window, const struct target *origin, struct span span) {
+    message_send(window, origin,
+                 (struct message_header){
+                     .action = ANSWER_REFUSED, .address = span.address, .bytes = span.bytes},
+                 &(struct active_body){0});
+}
+
+/* Fails unless the order's lengths agree with each other. */
+static bool read_piece(struct piece *piece, const struct update *update,
+                       const struct message_header *order, const char *body, int64_t body_bytes) {
+    int64_t operand_bytes = effect_operand_bytes(order->effect, order->bytes);
+    size_t run_bytes = order->run_count > 1 ? order->run_count * sizeof *piece->runs : 0;
+    if (!order->run_count || order->run_count > PIECE_RUNS || order->bytes > PIECE_BYTES ||
+        order->bytes % update->unit || body_bytes != operand_bytes + (int64_t)run_bytes ||
+        (order->effect.op == OP_SWAP && order->bytes != update->unit))
+        return false;
+    piece->bytes = order->bytes;
+    piece->run_count = order->run_count;
+    piece->runs[0] = (struct iovec){(void *)order->address, order->bytes};
+    if (!run_bytes) return true;
+    memcpy(piece->runs, body + operand_bytes, run_bytes);
+    size_t left = order->bytes, grain = is_word(NULL, update->unit) ? (size_t)update->unit : 1;
+    for (int i = 0; i < piece->run_count; left -= piece->runs[i++].iov_len)
+        if (piece->runs[i].iov_len > left || piece->runs[i].iov_len & (grain - 1)) return false;
+    return !left;
+}
+
+static void serve_piece(struct window *window, const struct target *origin,
+                        const struct message_header *order, const char *body, int64_t body_bytes) {
+    const struct target *self = window_self(window);
+    struct effect effect = order->effect;
+    struct update update;
+    struct piece piece;
+    if (!update_init(&update, effect, window) ||
+        !read_piece(&piece, &update, order, body, body_bytes))
+        return refuse(window, origin, (struct span){order->address, order->bytes});
+    const struct iovec *stray = piece_find_stray(&piece, self);
+    if (stray) return refuse(window, origin, span_of_run(*stray));
+    if (effect.op == OP_NO_OP && !effect.fetches) return answer(window, origin, NULL, 0);
+    if (!effect.format && effect.fetches && piece.run_count == 1)
+        return answer(window, origin, target_memory(self, order->address), piece.bytes);
+    _Alignas(CACHE_LINE) char fetched[PIECE_BYTES];
+    update_apply(&update, &piece, self, NULL, body, effect.fetches ? fetched : NULL);
+    answer(window, origin, fetched, effect.fetches ? piece.bytes : 0);
+}
+
+static void serve_offer(struct window *window, const struct target *origin,
+                        const struct message_header *order, const char *body, int64_t body_bytes) {
+    _Atomic uint64_t *claim = &window_self(window)->control->claims[order->sender];
+    uint64_t previous = order->number - 1;
+    if (!atomic_compare_exchange_strong(claim, &previous, previous | CLAIM_BUSY))
+        return answer(window, origin, NULL, 0);
+    serve_piece(window, origin, order, body, body_bytes);
+    /* Release: an origin that takes back the rest sees this piece done. */
+    atomic_store_explicit(claim, order->number, memory_order_release);
+}
+
+/* Ranks of this host release the lock without a message, so this looks again in every round. */
+bool serve_lock_waiters(struct task *granter) {
+    struct window *window = CONTAINER_OF(granter, struct window, lock_granter);
+    bool moved = false;
+    LIST_FOR_EACH (link, &window->lock_waiters) {
+        const struct target *origin = CONTAINER_OF(link, struct target, lock_link);
+        if (!ticket_is_up(&window_self(window)->control->lock, origin->ticket)) {
+            lane_schedule(window->comm->lane, granter);
+            break;
+        }
+        list_remove(link);
+        answer(window, origin, NULL, 0);
+        moved = true;
+    }
+    return moved;
+}
+
+static void serve_lock(struct window *window, struct target *origin, bool is_exclusive) {
+    if (!list_is_empty(&origin->lock_link)) return;
+    origin->ticket = ticket_draw(&window_self(window)->control->lock, is_exclusive);
+    list_append(&window->lock_waiters, &origin->lock_link);
+    serve_lock_waiters(&window->lock_granter);
+}
+
+void serve_release_lock(const struct window *window, const struct target *target,
+                        bool is_exclusive) {
+    if (!ticket_release(&target->control->lock, is_exclusive) || !node_memory->sleeping) return;
+    for (int rank = 0; rank < window->size; rank++)
+        if (window->targets[rank].control)
+            doorbell_ring(&node_memory->ranks[window->targets[rank].process]);
+}
+
+void serve_message(process_t from, const void *raw_header, const char *body, int64_t bytes) {
+    struct message_header header;
+    memcpy(&header, raw_header, sizeof header);
+    struct window *window = handle_lookup(header.window, HANDLE_WINDOW);
+    if (!window || (unsigned)header.sender >= (unsigned)window->size) return;
+    struct target *sender = &window->targets[header.sender];
+    if (sender->process != from || !window_self(window)->control) return;
+    switch (header.action) {
+    case ORDER_PIECE: return serve_piece(window, sender, &header, body, bytes);
+    case ORDER_OFFER: return serve_offer(window, sender, &header, body, bytes);
+    case ORDER_LOCK_SHARED: return serve_lock(window, sender, false);
+    case ORDER_LOCK_EXCLUSIVE: return serve_lock(window, sender, true);
+    case ORDER_UNLOCK:
+        serve_release_lock(window, window_self(window), sender->ticket.is_exclusive);
+        return answer(window, sender, NULL, 0);
+    case ANSWER_DONE:
+    case ANSWER_REFUSED: return order_take_answer(window, sender, &header, body, bytes);
+    case NOTICE_POST: sender->posts++; break;
+    case NOTICE_COMPLETE: window->completions_due--; break;
+    default: break;
+    }
+}

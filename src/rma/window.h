@@ -1,0 +1,134 @@
+/* Windows, and what each rank knows of the others' parts. The lock of the window's lane guards
+ * whatever changes after creation, but the epochs and routes may be read without it. */
+#pragma once
+
+#include "base/error.h"
+#include "core/info.h"
+#include "core/request.h"
+#include "job/region.h"
+#include "rma/ticket.h"
+
+/* How this process reaches a target's memory. */
+enum route {
+    ROUTE_MAPPED,   /* loads and stores */
+    ROUTE_KERNEL,   /* cross-process copies; becomes ROUTE_MESSAGES once one is refused */
+    ROUTE_MESSAGES, /* the target does the work: see order.h */
+};
+
+enum epoch {
+    EPOCH_NONE,
+    EPOCH_FENCE,
+    EPOCH_START,
+    EPOCH_SHARED, /* this and the next are passive */
+    EPOCH_EXCLUSIVE,
+};
+
+struct span {
+    uint64_t address;
+    int64_t bytes;
+};
+
+enum { ATTACHED_LIMIT = 1 << 18 };
+
+/* The words that a rank's part of a window shares with the host's other ranks. */
+struct control {
+    _Alignas(LINE_PAIR) struct ticket_lock lock; /* for MPI_Win_lock */
+    /* For accumulates and the attached spans. Its holder never waits, and takes no other lock. */
+    _Alignas(LINE_PAIR) struct lock guard;
+    int attached_count;
+    _Alignas(LINE_PAIR) _Atomic uint64_t claims[]; /* by origin: see order.h */
+};
+
+struct target {
+    _Atomic uint8_t epoch; /* from a call that named this target */
+    _Atomic uint8_t route;
+    bool holds_lock;
+    int64_t mapped_size; /* `size` if the route is ROUTE_MAPPED, or else 0 */
+    int64_t disp_unit;
+    char *memory; /* where `address` is mapped here */
+    uint64_t address;
+    int64_t size;
+
+    process_t process;
+    handle_t handle;         /* the target's own, for this window */
+    struct control *control; /* NULL on another host */
+    struct span *attached;   /* sorted; follows the control words of a dynamic window */
+    struct mapping mapping;  /* of memory that the target got from MPI_Alloc_mem */
+    struct conversation *conversation;
+
+    /* The same rank's dealings with this process's own part. */
+    int posts; /* notices from MPI_Win_post that no MPI_Win_start has used */
+    struct list lock_link;
+    struct ticket ticket;
+};
+
+struct window {
+    struct object object;
+    int size, flavor;
+    _Atomic uint8_t epoch; /* from a call that opens all targets */
+    bool is_all_mapped;    /* by every rank, so that none needs another's attention */
+    bool uses_cpu_atomics; /* for accumulates that they can do; the guard serves the rest */
+    struct comm *comm;     /* private; also holds the window's name and error handler */
+
+    int locked_count;
+    struct group *started; /* NULL outside an epoch of MPI_Win_start */
+    bool is_posted;
+    int completions_due;
+    struct list lock_waiters; /* origins on other hosts, in the order of their tickets */
+    struct task lock_granter;
+    int empty_attachments;
+
+    struct mapping region; /* the host's control words and allocated memory */
+    struct attributes attributes;
+    struct info *hints;
+    int disp_unit_attribute;
+    struct target targets[];
+};
+
+static inline struct target *window_self(struct window *window) {
+    return &window->targets[window->comm->rank];
+}
+
+static inline int window_rank_of(const struct window *window, const struct target *target) {
+    return (int)(target - window->targets);
+}
+
+static inline enum epoch window_epoch(const struct window *window, const struct target *target) {
+    return atomic_load_explicit(&window->epoch, memory_order_relaxed) |
+           atomic_load_explicit(&target->epoch, memory_order_relaxed);
+}
+
+static inline char *target_memory(const struct target *target, uint64_t address) {
+    return address_add(target->memory, (int64_t)(address - target->address));
+}
+
+/* create.c. `base` matters only for MPI_WIN_FLAVOR_CREATE. The window comes with its handle. */
+struct window_part {
+    void *base;
+    int64_t size, disp_unit;
+};
+
+int window_create(struct comm *parent, int flavor, struct window_part part,
+                  const struct info *hints, struct window **window);
+int window_free(struct window *window);
+
+/* window.c */
+int window_check_rank(const struct window *window, const char *argument, int rank);
+bool window_is_predefined_key(int key);
+void *window_predefined_attribute(struct window *window, int key);
+int window_query_shared(struct window *window, int rank, int64_t *size, int64_t *disp_unit,
+                        void **base);
+
+/* hints.c. `info` may be NULL. */
+int window_take_first_hints(struct window *window, const struct info *info);
+int window_set_hints(struct window *window, const struct info *info);
+int window_get_hints(struct window *window, struct info **info);
+
+/* attach.c */
+int window_attach(struct window *window, const void *base, int64_t size);
+int window_detach(struct window *window, const void *base);
+
+/* Whether the bytes belong to the window. A dynamic window's target must be on this host. */
+bool target_exposes(const struct target *target, struct span span);
+COLD int window_refuse_span(const struct window *window, const struct target *target,
+                            struct span span);
