@@ -21,6 +21,7 @@
 struct job job = {.size = 1};
 
 static int launcher_line = -1;
+static bool has_called_launcher;
 
 static long environment_number(const char *name) {
     const char *text = getenv(name);
@@ -73,6 +74,7 @@ static void die_with_launcher(void) {
 static int call_launcher(struct bootstrap_welcome *welcome, int *memory_file) {
     struct bootstrap_hello hello = {bootstrap_version(), (int)environment_number("TUTTI_RANK")};
     int descriptors[2] = {-1, -1};
+    has_called_launcher = true;
     int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     bool answered = connection >= 0 && exchange_greetings(connection, &hello, welcome, descriptors);
     int cause = errno;
@@ -159,7 +161,7 @@ static void flush_output(void) {
 }
 
 void job_abort(int exit_code, const char *message) {
-    if (launcher_line < 0 && !node_memory && launcher_name())
+    if (!has_called_launcher && launcher_name())
         call_launcher(&(struct bootstrap_welcome){0}, &(int){-1});
     flush_output();
     if (!report(NEWS_ABORTED, exit_code, message)) dprintf(STDERR_FILENO, "tutti: %s\n", message);

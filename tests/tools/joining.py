@@ -1,6 +1,8 @@
 """Which job a process that calls MPI_Init becomes part of."""
 
 import os
+import socket
+import threading
 import unittest
 
 from launch import MPIEXEC, CommandTest, mpiexec, run
@@ -53,6 +55,21 @@ class Joining(CommandTest):
         name = mpiexec("-n", 1, "printenv", "TUTTI_JOB").stdout.strip()
         done = run(ACTOR, "init", env={"TUTTI_JOB": name, "TUTTI_RANK": "0"})
         self.assertIn("unset TUTTI_JOB", done.stderr)
+        self.assertNotEqual(done.returncode, 0)
+
+    def test_a_launcher_of_another_version(self):
+        def answer():
+            with listener.accept()[0] as connection:
+                connection.recv(4096)
+                connection.send(b"0.0.1\0")
+
+        name = f"tutti-test-{os.getpid()}"
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+            listener.bind(f"\0{name}")
+            listener.listen()
+            threading.Thread(target=answer, daemon=True).start()
+            done = run(ACTOR, "init", env={"TUTTI_JOB": name, "TUTTI_RANK": "0"})
+        self.assertIn("but mpiexec is Tutti 0.0.1", done.stderr)
         self.assertNotEqual(done.returncode, 0)
 
     def test_a_rank_that_the_job_lacks(self):

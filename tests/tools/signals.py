@@ -115,7 +115,7 @@ class Terminal(SignalTest):
         self.type('"$M" -n 2 "$A" init sleep=100 finalize & wait $!; echo code $?\n', "code 0")
 
     def test_ctrl_c_arrives_once(self):
-        steps = f"catch={signal.SIGINT:d} init barrier 0:say=up sleep=500 sleep=500 finalize"
+        steps = f"catch={signal.SIGINT:d} init barrier 0:say=up hang"
         self.type(f'"$M" -n 2 "$A" {steps}\n', "up")
         shown = self.type("\x03", "ready> ")
         self.assertEqual(shown.count("caught"), 2, shown)
