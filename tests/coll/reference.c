@@ -39,6 +39,20 @@ static void run_standard(struct arena arena) {
     MPI_Comm_free(&arena.comm);
 }
 
+/* A communicator's first calls have no shared slots yet, and take another path. */
+static void run_first_calls(struct arena base) {
+    for (int round = 0; round < rounds; round++)
+        for (enum kind kind = BARRIER; kind < NEIGHBOR_ALLGATHER; kind++) {
+            if (!is_chosen[kind]) continue;
+            struct arena arena = base;
+            arena.random = random_next(&base.random);
+            MPI_Comm_dup(base.comm, &arena.comm);
+            trial_run(&arena, kind, round % 2 ? NONBLOCKING : BLOCKING, most_bytes(&arena, kind));
+            MPI_Comm_free(&arena.comm);
+        }
+    MPI_Comm_free(&base.comm);
+}
+
 static void run_neighborly(struct arena base) {
     struct arena (*const makers[])(struct arena *) = {arena_cartesian, arena_graph,
                                                       arena_distributed_graph};
@@ -52,6 +66,7 @@ static void run_neighborly(struct arena base) {
 
 static void run_on_each_kind(void) {
     run_standard(arena_split("all ranks", 0, 0));
+    run_first_calls(arena_split("a new communicator", 0, 0));
     if (world_size > 1) run_standard(arena_split("reversed ranks", 0, -world_rank));
     if (world_size > 3)
         run_standard(arena_split("a shuffled part", world_rank % 3 == 1, world_rank * 5 % 7));
