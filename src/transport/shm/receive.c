@@ -22,7 +22,6 @@ static void set_polled(struct link *link, bool polled) {
  * also looked at in turn, and all of them before sleeping. */
 static void consider_polling(struct port *port, struct link *link) {
     enum { KNOCKS_PER_REVIEW = 32 };
-    if (atomic_load_explicit(&link->in->polled, memory_order_relaxed)) return;
     struct link **place;
     if (port->polled_count < POLLED_LINKS) {
         place = &port->polled[port->polled_count++];
@@ -41,6 +40,7 @@ static void consider_polling(struct port *port, struct link *link) {
 static bool visit(struct port *port, int rank) {
     struct link *link = link_with_news(port, rank);
     if (!link) return false;
+    if (atomic_load_explicit(&link->in->polled, memory_order_relaxed)) return true; /* next poll */
     consider_polling(port, link);
     port->deliver(link);
     /* The protocol may leave cells for later, and nobody will knock for those again. */
