@@ -9,6 +9,11 @@
 
 enum { PREFETCH_DISTANCE = KIB };
 
+static ALWAYS_INLINE void prefetch_ahead(const char *to, const char *from) {
+    __builtin_prefetch(from + PREFETCH_DISTANCE);
+    cpu_prefetch_for_write(to + PREFETCH_DISTANCE);
+}
+
 /* Defines a copy of more than one line, in vectors of `width` bytes. After the first line it
  * stores whole lines; the last line may overlap. The empty asm keeps the compiler from turning the
  * loop back into memcpy. */
@@ -17,8 +22,7 @@ enum { PREFETCH_DISTANCE = KIB };
         typedef char vector __attribute__((vector_size(width), aligned(1), may_alias));            \
         size_t last = bytes - CACHE_LINE, next = CACHE_LINE - (uintptr_t)to % CACHE_LINE;          \
         for (size_t at = 0; at < last; at = next, next += CACHE_LINE) {                            \
-            if (at + PREFETCH_DISTANCE < bytes)                                                    \
-                cpu_prefetch_for_write(to + at + PREFETCH_DISTANCE);                               \
+            if (at + PREFETCH_DISTANCE < bytes) prefetch_ahead(to + at, from + at);                \
             _Pragma("GCC unroll 4") for (size_t i = 0; i < CACHE_LINE; i += (width)) *             \
                 (vector *)(to + at + i) = *(const vector *)(from + at + i);                        \
             __asm__("" ::: "memory");                                                              \
@@ -76,7 +80,7 @@ static void copy_timed(struct copy_chooser *chooser, bool streaming, void *to, c
 }
 
 void copy_for_reader(struct copy_chooser *chooser, void *to, const void *from, size_t bytes) {
-    enum { COPIES_PER_TRIAL = 61 }; /* a prime, so that trials do not fall on the same memory */
+    enum { COPIES_PER_TRIAL = 127 }; /* a prime, so that trials do not fall on the same memory */
     uint32_t phase = chooser->copies++ % COPIES_PER_TRIAL;
     if (streaming_kernel && phase >= COPIES_PER_TRIAL - 2)
         copy_timed(chooser, phase == COPIES_PER_TRIAL - 1, to, from, bytes);

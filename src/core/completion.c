@@ -47,7 +47,7 @@ static ALWAYS_INLINE int retire(enum completion how, struct request *request, MP
     }
     *handle = MPI_REQUEST_NULL;
     int freeing_error = request_free(request);
-    return error ? error : freeing_error;
+    return freeing_error ? freeing_error : error; /* the standard asks for the last callback's */
 }
 
 int complete_one(enum completion how, MPI_Request *handle, int *flag, MPI_Status *status) {

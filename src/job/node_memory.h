@@ -24,6 +24,9 @@ struct node_rank {
     int32_t pid;
     uint64_t job_address; /* of its own `job`, by which to check that the pid means this rank */
 
+    /* Kept only when ranks share cores: whether this one has given its core to another. */
+    _Alignas(LINE_PAIR) _Atomic bool has_yielded;
+
     /* Bit (sender % 64) is set when a ring that this rank does not poll has news. */
     struct {
         _Alignas(LINE_PAIR) _Atomic uint64_t bits;

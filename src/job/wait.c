@@ -7,6 +7,7 @@
 
 enum {
     SPINS = 1024,
+    CROWDED_SPINS = 40, /* about the cost of a context switch */
     /* Waking takes tens of microseconds, which after this long is a small part of the wait. */
     YIELDING_TIME = 2 * MILLISECOND,
     DOZING_TIME = MILLISECOND,
@@ -52,6 +53,28 @@ static void arm(struct waiter *waiter) {
     waiter->phase = WAITER_ARMED;
 }
 
+static void yield_crowded(void) {
+    _Atomic bool *has_yielded = &rank_at(job.rank)->has_yielded;
+    atomic_store_explicit(has_yielded, true, memory_order_relaxed);
+    sched_yield();
+    atomic_store_explicit(has_yielded, false, memory_order_relaxed);
+}
+
+/* Another job or thread may be on our cores, perhaps just where the awaited one would run. */
+static void yield_and_adapt(int64_t now) {
+    sched_yield();
+    bool was_contested = clock_nanoseconds() - now > CONTESTED_YIELD_TIME;
+    wait_spin_limit =
+        was_contested ? wait_spin_limit / 2 : (uint32_t)min64(2 * wait_spin_limit + 16, SPINS);
+}
+
+/* Even when cores are short, a rank that is running on another may answer before a switch ends. */
+static bool is_worth_spinning_for(const struct waiter *waiter, process_t awaited) {
+    return job.crowded && waiter->spins <= CROWDED_SPINS && awaited != PROCESS_UNKNOWN &&
+           awaited != job.rank &&
+           !atomic_load_explicit(&rank_at(awaited)->has_yielded, memory_order_relaxed);
+}
+
 static void yield(struct waiter *waiter) {
     int64_t before = clock_nanoseconds();
     if (waiter->phase == WAITER_SPINNING) {
@@ -63,12 +86,10 @@ static void yield(struct waiter *waiter) {
         arm(waiter);
         return;
     }
-    sched_yield();
-    /* Another job or thread may be on our cores, perhaps just where the awaited one would run. */
-    if (!job.crowded)
-        wait_spin_limit = clock_nanoseconds() - before > CONTESTED_YIELD_TIME
-                              ? wait_spin_limit / 2
-                              : (uint32_t)min64(2 * wait_spin_limit + 16, SPINS);
+    if (job.crowded)
+        yield_crowded();
+    else
+        yield_and_adapt(before);
 }
 
 static void sleep_until_rung(struct waiter *waiter) {
@@ -81,7 +102,11 @@ static void sleep_until_rung(struct waiter *waiter) {
 
 /* Each call takes one step towards sleep, so that the caller looks again between steps. */
 void waiter_rest(struct waiter *waiter, process_t awaited) {
-    waiter->spins = SPINS;
+    if (is_worth_spinning_for(waiter, awaited) && !waiter_is_drowsy(waiter)) {
+        cpu_relax();
+        return;
+    }
+    waiter->spins = job.crowded ? 1 : SPINS;
     struct node_rank *self = rank_at(job.rank);
     if (!waiter_is_drowsy(waiter)) {
         yield(waiter);

@@ -90,6 +90,7 @@ static inline void slots_publish(struct team *team, const struct team_run *run, 
     /* Release: whoever sees the step sees the data. */
     atomic_store_explicit(&post->step, team->step, memory_order_release);
     slots_ring(team);
+    if (bytes > POST_INLINE_BYTES) copy_prepare_target(node_memory_at(team->next_free), bytes);
 }
 
 static inline bool slots_has_posted(const struct team *team, int member) {
