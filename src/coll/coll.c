@@ -9,7 +9,7 @@ static ALWAYS_INLINE const struct crew *find_shortcut(const struct comm *comm,
     const struct coll_state *state = coll_state_of(comm);
     const struct shortcut *shortcut = state ? state->shortcut : NULL;
     if (!shortcut || !range_holds(shortcut->bytes[call->kind], coll_bytes(call, comm))) return NULL;
-    return team_can_run(comm->size, call) ? &shortcut->crew : NULL;
+    return call->reduction.unit <= shortcut->largest_unit ? &shortcut->crew : NULL;
 }
 
 int coll_start(struct comm *comm, const struct coll_call *call, struct request **request) {

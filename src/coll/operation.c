@@ -76,13 +76,15 @@ static int prepare(struct operation *operation) {
     const struct attachment *attachment = operation->attachment;
     const struct choice *choice = &operation->choice;
     if (attachment && attachment->error) return attachment->error;
-    if (choice_is_team(choice) && !(attachment && attachment->crews)) choose(operation, false);
+    const struct crew *crews = attachment ? attachment->crews : NULL;
+    if (choice_is_team(choice) && !crews) choose(operation, false);
     operation->execution.report = on_report;
-    if (!choice_is_team(choice) || choice->is_composed) return operation_bind_schedule(operation);
-    operation->crew = attachment->crews;
+    if (!crews || !choice_is_team(choice) || choice->is_composed)
+        return operation_bind_schedule(operation);
+    operation->crew = crews;
     if (!operation->is_persistent)
         coll_state_add_shortcut(coll_state_of(operation_comm(operation)), *operation->crew,
-                                operation->call.kind, choice->bytes);
+                                &operation->call, choice->bytes);
     return MPI_SUCCESS;
 }
 

@@ -30,7 +30,7 @@ static inline struct comm *operation_comm(const struct operation *operation) {
 
 /* Makes the operation's request, which is active unless it is persistent. */
 int operation_create(struct comm *comm, const struct coll_call *call, bool is_persistent,
-                     struct operation **operation);
+                     struct operation **created);
 
 /* Chooses how the call runs, unless `crew` is set, and sets it going. Any error ends the request.
  */

@@ -22,4 +22,4 @@ struct plan {
 /* Describes a call whose blocks all have `bytes` bytes. The caller sets the rest. */
 struct plan plan_regular(enum coll_kind kind, int rank, int size, int root, int64_t bytes);
 
-int plan_build(const struct plan *plan, struct schedule **schedule);
+int plan_build(const struct plan *plan, struct schedule **built);

@@ -74,13 +74,15 @@ int coll_state_attachment(struct comm *comm, struct grouping grouping, int tag,
     return error;
 }
 
-void coll_state_add_shortcut(struct coll_state *state, struct crew crew, enum coll_kind kind,
-                             struct range bytes) {
+void coll_state_add_shortcut(struct coll_state *state, struct crew crew,
+                             const struct coll_call *call, struct range bytes) {
     if (!state->shortcut) {
         state->shortcut = malloc(sizeof *state->shortcut);
         if (!state->shortcut) return; /* the long way leads to the same team */
         state->shortcut->crew = crew;
+        state->shortcut->largest_unit = 0;
         for (int k = 0; k < COLL_KIND_COUNT; k++) state->shortcut->bytes[k] = (struct range){0, -1};
     }
-    state->shortcut->bytes[kind] = bytes;
+    state->shortcut->largest_unit = max64(state->shortcut->largest_unit, call->reduction.unit);
+    state->shortcut->bytes[call->kind] = bytes;
 }

@@ -7,6 +7,7 @@
 /* The calls that are known to go to the team of all ranks, with no need to consult the table. */
 struct shortcut {
     struct crew crew;
+    int64_t largest_unit; /* of the reductions that it has run */
     struct range bytes[COLL_KIND_COUNT];
 };
 
@@ -37,7 +38,7 @@ static inline int coll_state_next_tag(struct coll_state *state, bool is_persiste
 /* For a call that would use teams. Gives NULL for a young communicator's first few, and otherwise
  * finds the attachment, or begins it under the call's tag. */
 int coll_state_attachment(struct comm *comm, struct grouping grouping, int tag,
-                          struct attachment **attachment);
+                          struct attachment **found);
 
-void coll_state_add_shortcut(struct coll_state *state, struct crew crew, enum coll_kind kind,
-                             struct range bytes);
+void coll_state_add_shortcut(struct coll_state *state, struct crew crew,
+                             const struct coll_call *call, struct range bytes);

@@ -28,7 +28,7 @@ struct attachment {
 /* Begins the agreement, under a tag of its own. Unless that is over at once, the caller must hold
  * a call back, which keeps the communicator alive. */
 int attachment_create(struct comm *comm, const struct placement *placement,
-                      struct grouping grouping, int tag, struct attachment **attachment);
+                      struct grouping grouping, int tag, struct attachment **created);
 void attachment_destroy(struct attachment *attachment);
 
 /* Held calls resume in order. */

@@ -7,6 +7,7 @@ static int own_host(const struct composer *composer) {
     return composer->placement->host_of[composer->hierarchy->rank];
 }
 
+/* Ranks that never touch the region still need to know its size. */
 static struct region scratch_if(const struct composer *composer, bool needed, int64_t bytes) {
     struct region region = schedule_scratch(composer->schedule, needed ? bytes : 0);
     region.bytes = bytes;
@@ -122,7 +123,8 @@ void compose_allgather(const struct composer *composer) {
     struct party host = composer->hierarchy->host;
     int leaders = composer->composition->leaders, own = own_host(composer);
     int64_t local_bytes = host.size * composer->problem->input.whole.bytes;
-    struct pieces local = pieces_even(scratch_if(composer, true, local_bytes), host.size, 1);
+    struct pieces local =
+        pieces_even(schedule_scratch(composer->schedule, local_bytes), host.size, 1);
     compose_below(composer, host, leaders == 1 ? COLL_GATHER : COLL_ALLGATHER, 0,
                   composer->problem->input, local);
     struct region rest = sorted_place(composer, blocks, true);
@@ -141,24 +143,34 @@ void compose_allgather(const struct composer *composer) {
     }
 }
 
-/* Every rank is a leader: seat s collects what its host sends to the ranks at positions s,
- * s + host size, ..., and sends each of those one message. */
+/* Gives seat s the blocks that the host has for the rank at position first + s. */
+static void collect_bundle(const struct composer *composer, const struct pieces *sorted, int first,
+                           struct region bundle) {
+    struct party host = composer->hierarchy->host;
+    struct pieces output = pieces_even(bundle, host.size, 1);
+    if (first + host.size <= sorted->count) {
+        struct pieces input = pieces_even(pieces_run(sorted, first, host.size), host.size, 1);
+        compose_below(composer, host, COLL_ALLTOALL, 0, input, output);
+        return;
+    }
+    for (int seat = 0; first + seat < sorted->count; seat++)
+        compose_below(composer, host, COLL_GATHER, seat,
+                      pieces_one(pieces_at(sorted, first + seat)), output);
+}
+
+/* Every rank is a leader: seat s collects what its host has for the ranks at positions s,
+ * s + host size, ..., and sends each of those one message. The sends are written after all the
+ * collecting, as their receives are, because a pair's messages match in the order written. */
 static void send_bundles(const struct composer *composer, const struct pieces *sorted) {
     struct party host = composer->hierarchy->host;
-    int64_t bundle_bytes = host.size * pieces_at(sorted, 0).bytes;
-    for (int first = 0; first < sorted->count; first += host.size) {
-        int count = (int)min64(host.size, sorted->count - first);
-        struct pieces bundle = pieces_even(scratch_if(composer, true, bundle_bytes), host.size, 1);
-        if (count == host.size)
-            compose_below(composer, host, COLL_ALLTOALL, 0,
-                          pieces_even(pieces_run(sorted, first, count), count, 1), bundle);
-        for (int seat = 0; count < host.size && seat < count; seat++)
-            compose_below(composer, host, COLL_GATHER, seat,
-                          pieces_one(pieces_at(sorted, first + seat)), bundle);
-        if (host.me < count)
-            schedule_send(composer->schedule, composer->placement->ranks[first + host.me],
-                          bundle.whole);
-    }
+    int rounds = (int)divide_up(sorted->count, host.size);
+    int64_t bytes = (int64_t)rounds * host.size * pieces_at(sorted, 0).bytes;
+    struct pieces bundles = pieces_even(schedule_scratch(composer->schedule, bytes), rounds, 1);
+    for (int round = 0; round < rounds; round++)
+        collect_bundle(composer, sorted, round * host.size, pieces_at(&bundles, round));
+    for (int position = host.me; position < sorted->count; position += host.size)
+        schedule_send(composer->schedule, composer->placement->ranks[position],
+                      pieces_at(&bundles, position / host.size));
 }
 
 void compose_alltoall(const struct composer *composer) {

@@ -105,7 +105,7 @@ int hierarchy_init(struct hierarchy *hierarchy, const struct placement *placemen
                                     .tiers = malloc(size * sizeof(struct tier)),
                                     .leaders = malloc(size * sizeof(int)),
                                     .members = malloc(2 * size * sizeof(int))};
-    struct candidate *list = malloc(size * sizeof *list);
+    struct candidate *list = calloc(size, sizeof *list);
     bool has_memory = list && hierarchy->tiers && hierarchy->leaders && hierarchy->members;
     if (has_memory) {
         for (int seat = 0; seat < host.size; seat++) {

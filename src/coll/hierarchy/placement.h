@@ -20,7 +20,7 @@ struct placement {
 
 /* `hosts` has a small number for each rank, equal for ranks that share a host. Free the result with
  * free(). */
-int placement_create(const int *hosts, int size, struct placement **placement);
+int placement_create(const int *hosts, int size, struct placement **created);
 
 static inline int placement_host_size(const struct placement *placement, int host) {
     return placement->starts[host + 1] - placement->starts[host];
