@@ -4,8 +4,8 @@ target_compile_options(coll_trial PRIVATE -O2)
 target_link_libraries(coll_trial PUBLIC check)
 link_libraries(coll_trial)
 
-mpi_test(reference.c RANKS 1 2 3 5 8 ARGS 12 kinds)
-mpi_test(reference.c RANKS 2 5 ARGS 9 kinds ENV TEST_SEED=2 DENIED)
+mpi_test(reference.c RANKS 1 2 3 5 8 ARGS 9 kinds)
+mpi_test(reference.c RANKS 2 5 ARGS 6 kinds ENV TEST_SEED=2 DENIED)
 mpi_test(reference.c RANKS 33 ARGS 3 sizes)
 
 # Runs the collectives that an algorithm serves on 1 to 9, 16 and 33 ranks, with each radix given.

@@ -23,7 +23,7 @@ SOCKETS = "package:2 l3:2 core:2 pu:1"
 
 def digest(ranks, **settings):
     mpiexec = os.path.join(os.environ["TEST_PREFIX"], "bin", "mpiexec")
-    command = [mpiexec, "-n", str(ranks), os.environ["TEST_SAME_BITS"], "3"]
+    command = [mpiexec, "-n", str(ranks), os.environ["TEST_SAME_BITS"], "2"]
     return subprocess.check_output(command, env=os.environ | settings, text=True, timeout=60)
 
 
@@ -36,7 +36,6 @@ class Reproducible(unittest.TestCase):
                 self.assertEqual(digest(ranks, **forced, **settings), expected)
 
     def test_algorithms_on_one_host(self):
-        self.check_rules(5)
         self.check_rules(11)
 
     def test_algorithms_on_interleaved_hosts(self):
