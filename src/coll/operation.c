@@ -93,6 +93,7 @@ static void start_team(struct operation *operation) {
     operation->run.call = &operation->call;
     operation->run.tree = crew->tree;
     operation->run.on_complete = on_team_complete;
+    operation->run.culprit = &operation->held.request->peer;
     team_queue(crew->team, &operation->run);
     team_start(crew->team, &operation->run);
 }

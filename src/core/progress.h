@@ -21,7 +21,11 @@ bool progress_all_lanes(struct waiter *waiter, process_t awaited);
 
 /* One round. Returns whether anything moved. */
 static inline bool progress(void) {
-    return progress_is_simple() ? progress_lane(lanes) : progress_all_lanes(NULL, PROCESS_UNKNOWN);
+    bool moved =
+        progress_is_simple() ? progress_lane(lanes) : progress_all_lanes(NULL, PROCESS_UNKNOWN);
+    if (moved && unlikely(atomic_load_explicit(&node_memory->gone, memory_order_relaxed)))
+        wait_note_progress();
+    return moved;
 }
 
 /* The body of every wait loop:

@@ -26,6 +26,8 @@ struct node_rank {
 
     /* Kept only when ranks share cores: whether this one has given its core to another. */
     _Alignas(LINE_PAIR) _Atomic bool has_yielded;
+    /* Kept only once a rank has gone: until when this one counts as stuck in a loop of tests. */
+    _Atomic int64_t tests_in_vain_until;
 
     /* Bit (sender % 64) is set when a ring that this rank does not poll has news. */
     struct {

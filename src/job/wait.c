@@ -33,6 +33,10 @@ static bool has_finished(const struct node_rank *rank) {
            (rank->stage == STAGE_FINALIZING && is_asleep(rank) && !threads_active());
 }
 
+static bool is_stuck(const struct node_rank *rank) {
+    return is_asleep(rank) || rank->tests_in_vain_until > clock_nanoseconds();
+}
+
 /* A finished rank whose absence leaves this wait without hope, or NOBODY. */
 static int find_missing_rank(process_t awaited) {
     if (!node_memory->finished || awaited == job.rank) return NOBODY;
@@ -41,7 +45,7 @@ static int find_missing_rank(process_t awaited) {
     for (int other = 0; other < job.size; other++) {
         const struct node_rank *rank = rank_at(other);
         if (other == job.rank) continue;
-        if (!has_finished(rank) && !(node_memory->gone && is_asleep(rank))) return NOBODY;
+        if (!has_finished(rank) && !(node_memory->gone && is_stuck(rank))) return NOBODY;
         if (rank->stage == STAGE_GONE || (missing == NOBODY && has_finished(rank))) missing = other;
     }
     return missing;
@@ -100,6 +104,16 @@ static void sleep_until_rung(struct waiter *waiter) {
     doorbell_wait(self, waiter->doorbell, SLEEPING_TIME);
 }
 
+/* A finished rank's last words may have just arrived, so the caller must look once more. */
+static void sleep_unless_hopeless(struct waiter *waiter, process_t awaited) {
+    int missing = find_missing_rank(awaited);
+    if (waiter->phase == WAITER_DOOMED && waiter->missing_rank == missing)
+        job_abort_abandoned(missing);
+    waiter->missing_rank = missing;
+    waiter->phase = missing == NOBODY ? WAITER_DOZED : WAITER_DOOMED;
+    if (missing == NOBODY) sleep_until_rung(waiter);
+}
+
 /* Each call takes one step towards sleep, so that the caller looks again between steps. */
 void waiter_rest(struct waiter *waiter, process_t awaited) {
     if (is_worth_spinning_for(waiter, awaited) && !waiter_is_drowsy(waiter)) {
@@ -118,12 +132,8 @@ void waiter_rest(struct waiter *waiter, process_t awaited) {
     } else if (waiter->phase == WAITER_ARMED) {
         doorbell_wait(self, waiter->doorbell, DOZING_TIME);
         waiter->phase = WAITER_DOZED;
-    } else if (waiter->phase == WAITER_DOOMED) {
-        job_abort_abandoned(waiter->missing_rank);
-    } else if ((waiter->missing_rank = find_missing_rank(awaited)) != NOBODY) {
-        waiter->phase = WAITER_DOOMED; /* unless its last words have just arrived */
     } else {
-        sleep_until_rung(waiter);
+        sleep_unless_hopeless(waiter, awaited);
     }
 }
 
@@ -133,15 +143,22 @@ void waiter_disarm(void) {
     node_memory->sleeping--;
 }
 
+static _Atomic int64_t first_futile_test, latest_futile_test;
+
+void wait_note_progress(void) {
+    first_futile_test = 0;
+    rank_at(job.rank)->tests_in_vain_until = 0;
+}
+
 /* A program may give up on what it tests for, so only a long run of tests counts as a wait. */
 static COLD void check_futile_testing(process_t awaited) {
-    static THREAD_LOCAL int64_t first, latest;
+    int64_t now = clock_nanoseconds(), first = first_futile_test;
+    if (!first || now - latest_futile_test > FUTILE_TESTING_TIME) first_futile_test = first = now;
+    latest_futile_test = now;
+    if (now - first < FUTILE_TESTING_TIME) return;
+    rank_at(job.rank)->tests_in_vain_until = now + FUTILE_TESTING_TIME / 2;
     int missing = find_missing_rank(awaited);
-    if (missing == NOBODY || rank_at(missing)->stage != STAGE_GONE) return;
-    int64_t now = clock_nanoseconds();
-    if (!first || now - latest > FUTILE_TESTING_TIME) first = now;
-    latest = now;
-    if (now - first > FUTILE_TESTING_TIME) job_abort_abandoned(missing);
+    if (missing != NOBODY && rank_at(missing)->stage == STAGE_GONE) job_abort_abandoned(missing);
 }
 
 /* Threads can crowd the cores where ranks alone do not, so with threads some tests yield too. */

@@ -47,3 +47,6 @@ static inline void waiter_reset(struct waiter *waiter) {
 
 /* For a test or probe that found nothing, and that the program probably calls in a loop. */
 void wait_after_failed_test(process_t awaited);
+
+/* Once some rank has gone, call this when a test does find something. */
+COLD void wait_note_progress(void);

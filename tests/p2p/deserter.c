@@ -1,8 +1,9 @@
-/* Rank 1 leaves in the way that argv[1] names, and rank 0 needs it in the call that argv[2] names.
- */
+/* Rank 1 leaves in the way that argv[1] names, and the others need it in the call that argv[2]
+ * names. */
 #include "support/check.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static char data[1 << 20];
 
@@ -21,6 +22,23 @@ static void need_rank_1(const char *call) {
     if (!strncmp(call, "Wait", 4)) MPI_Irecv(data, 1, MPI_BYTE, 1, 0, WORLD, &request);
     if (!strcmp(call, "Waitall")) MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
     if (!strcmp(call, "Waitany")) MPI_Waitany(1, &request, &index, MPI_STATUS_IGNORE);
+    if (!strncmp(call, "Ibarrier", 8)) MPI_Ibarrier(WORLD, &request);
+    if (!strcmp(call, "Ibarrier")) MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int flag = strcmp(call, "Ibarrier and Test"); !flag;)
+        MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+    for (int flag = strcmp(call, "Iprobe"); !flag;)
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &flag, MPI_STATUS_IGNORE);
+}
+
+/* Rank 0 polls any source for long, but the message comes from rank 2. */
+static void do_without_rank_1(void) {
+    if (world_rank == 2) {
+        sleep(1);
+        MPI_Send(data, 1, MPI_BYTE, 0, 0, WORLD);
+        return;
+    }
+    need_rank_1("Iprobe");
+    need_rank_1("wildcard");
 }
 
 int main(int argc, char **argv) {
@@ -32,7 +50,13 @@ int main(int argc, char **argv) {
         if (!strcmp(argv[1], "exit")) _Exit(0);
         return test_finish();
     }
+    if (!strcmp(argv[2], "late Barrier")) {
+        if (world_rank == 2) pause();
+        MPI_Barrier(WORLD);
+    }
+    if (!strcmp(argv[2], "nothing") && world_size == 3) do_without_rank_1();
     need_rank_1(argv[2]);
+    if (world_rank == 2) return test_finish();
 
     /* What a rank sent before it left is still good. */
     MPI_Recv(data, 1000, MPI_BYTE, 1, 1, WORLD, MPI_STATUS_IGNORE);

@@ -7,9 +7,9 @@ import unittest
 CALLS = ["Recv", "Probe", "Ssend", "Send", "Waitall", "Waitany", "Barrier", "wildcard", "flood"]
 
 
-def run(departure, call):
+def run(departure, call, ranks=2):
     mpiexec = os.path.join(os.environ["TEST_PREFIX"], "bin", "mpiexec")
-    command = [mpiexec, "-n", "2", os.environ["TEST_DESERTER"], departure, call]
+    command = [mpiexec, "-n", str(ranks), os.environ["TEST_DESERTER"], departure, call]
     return subprocess.run(command, capture_output=True, text=True, timeout=10, check=False)
 
 
@@ -24,6 +24,20 @@ class Desertion(unittest.TestCase):
                     self.assertRegex(job.stderr, "MPI_Finalize|finalized|finished|exited")
                     if call != "wildcard":
                         self.assertIn("rank 1", job.stderr)
+
+    def test_several_ranks_that_need_it_do_not_wait_for_each_other(self):
+        cases = [("finalize", "Ibarrier")]
+        cases += [("exit", c) for c in ("Ibarrier", "Ibarrier and Test", "Iprobe", "late Barrier")]
+        for departure, call in cases:
+            with self.subTest(departure=departure, call=call):
+                job = run(departure, call, ranks=3)
+                self.assertEqual(job.returncode, 1)
+                self.assertRegex(job.stderr, r"^mpiexec: rank 1 .* is still waiting for it\n$")
+
+    def test_a_long_poll_for_another_rank_is_no_error(self):
+        job = run("exit", "nothing", ranks=3)
+        self.assertEqual((job.returncode, job.stdout), (0, "went on\n"))
+        self.assertIn("warning: rank 1 exited without calling MPI_Finalize", job.stderr)
 
     def test_a_rank_that_is_not_needed_may_leave(self):
         job = run("finalize", "nothing")

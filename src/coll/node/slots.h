@@ -53,6 +53,7 @@ struct team {
     struct copy_chooser chooser;
 
     struct list runs;
+    bool has_culprit; /* the runs have been told of one */
     struct task task;
     struct lane *lane;
     process_t processes[];

@@ -10,18 +10,48 @@ static struct team_run *oldest_run(const struct team *team) {
     return list_is_empty(&team->runs) ? NULL : CONTAINER_OF(team->runs.next, struct team_run, link);
 }
 
+/* A member that has exited without ending this step is the real obstacle, whoever else is late. */
+static COLD process_t find_obstacle(const struct team *team, const struct team_run *run) {
+    for (int member = 0; member < team->size; member++)
+        if (node_memory->ranks[team->processes[member]].stage == STAGE_GONE &&
+            team->block->members[member].done < team->step)
+            return team->processes[member];
+    return run->awaited;
+}
+
+static inline process_t obstacle(const struct team *team, const struct team_run *run) {
+    bool any_gone = atomic_load_explicit(&node_memory->gone, memory_order_relaxed);
+    return unlikely(any_gone) ? find_obstacle(team, run) : run->awaited;
+}
+
+/* What holds up the oldest run holds up all. Only a finished process is worth the telling. */
+static COLD void update_culprits(struct team *team, process_t culprit) {
+    if (culprit != PROCESS_UNKNOWN && node_memory->ranks[culprit].stage == STAGE_RUNNING)
+        culprit = PROCESS_UNKNOWN;
+    if (culprit == PROCESS_UNKNOWN && !team->has_culprit) return;
+    team->has_culprit = culprit != PROCESS_UNKNOWN;
+    LIST_FOR_EACH (link, &team->runs) {
+        struct team_run *run = CONTAINER_OF(link, struct team_run, link);
+        if (run->culprit) *run->culprit = culprit;
+    }
+}
+
 /* A team is polled only while its oldest run has started, so idle teams cost nothing. */
 static bool advance_runs(struct task *task) {
     struct team *team = CONTAINER_OF(task, struct team, task);
     uint64_t step = team->step;
+    process_t culprit = PROCESS_UNKNOWN;
     for (struct team_run *run; (run = oldest_run(team)) && run->started;) {
         if (!flat_advance(team, run)) {
             lane_schedule(team->lane, task);
+            culprit = obstacle(team, run);
             break;
         }
         list_remove(&run->link);
         run->on_complete(run);
     }
+    if (unlikely(atomic_load_explicit(&node_memory->finished, memory_order_relaxed)))
+        update_culprits(team, culprit);
     return team->step != step;
 }
 
@@ -74,14 +104,15 @@ void team_start(struct team *team, struct team_run *run) {
 
 int team_run(struct team *team, const struct coll_call *call, const struct tree_leaf *tree) {
     struct waiter waiter = {0};
-    while (unlikely(oldest_run(team))) progress_or_pause(&waiter, oldest_run(team)->awaited);
+    while (unlikely(oldest_run(team))) progress_or_pause(&waiter, obstacle(team, oldest_run(team)));
+    waiter_reset(&waiter);
     struct team_run run;
     run.call = call;
     run.tree = tree;
     reset(&run);
     for (uint64_t step = 0; !flat_advance(team, &run); step = team->step) {
         if (step != team->step) waiter_reset(&waiter);
-        progress_or_pause(&waiter, run.awaited);
+        progress_or_pause(&waiter, obstacle(team, &run));
     }
     waiter_reset(&waiter);
     return run.error;

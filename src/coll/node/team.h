@@ -27,12 +27,13 @@ void team_close(struct team *team); /* with no run queued */
  * reduce-scatters, unless one reduction unit is larger than a slot. */
 bool team_can_run(int size, const struct coll_call *call);
 
-/* A call in progress. The caller fills in the first three fields. */
+/* A call in progress. The caller fills in the first four fields. */
 struct team_run {
     const struct coll_call *call;
     const struct tree_leaf *tree; /* for a reduction: one leaf for each member */
     /* May free the run, and schedule a task, but must not communicate or close the team. */
     void (*on_complete)(struct team_run *run);
+    process_t *culprit; /* unless NULL: kept at a finished process that holds the run up, if any */
     int error;
     process_t awaited; /* whom the run is waiting for */
 
