@@ -9,6 +9,19 @@ if(TUTTI_VARIANT STREQUAL release)
 endif()
 add_dependencies(mpi_abi mpiexec) # they share the layout of node memory
 
+# tutti borrows mpiexec's code to tell where a job's ranks would run.
+file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS tutti/*.c)
+add_executable(tutti ${COMMAND_SOURCES} mpiexec/cpus.c mpiexec/domains.c mpiexec/fail.c
+                     mpiexec/options.c mpiexec/placement.c)
+target_link_libraries(tutti PRIVATE tutti_core ${CMAKE_DL_LIBS})
+set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bin)
+
+add_executable(tutti-measure tutti/measure/measure.c)
+target_link_libraries(tutti-measure PRIVATE mpi_abi)
+target_compile_options(tutti-measure PRIVATE -Wno-unused-parameter)
+set_target_properties(tutti-measure PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/libexec BUILD_RPATH_USE_ORIGIN ON)
+
 # A sanitized library works only in a sanitized program.
 if(TUTTI_VARIANT STREQUAL sanitize)
   set(VARIANT_FLAG -fsanitize=address,undefined)
