@@ -21,6 +21,7 @@ static void measure(struct pieces *side, const struct blocks *blocks, int count,
     side->whole.bytes = offsets[count];
 }
 
+/* Fills in what a regular plan lacks. */
 static int describe(struct operation *operation, struct plan *plan) {
     const struct comm *comm = operation_comm(operation);
     const struct coll_call *call = &operation->call;
@@ -28,12 +29,11 @@ static int describe(struct operation *operation, struct plan *plan) {
         receives = coll_receive_blocks(call->kind, comm);
     int64_t *receive_offsets = NULL;
     if (call->send.varying || call->receive.varying) {
-        free(operation->offsets);
+        free(operation->offsets); /* of an earlier start that failed */
         operation->offsets = malloc(((size_t)sends + (size_t)receives + 2) * sizeof(int64_t));
         if (!operation->offsets) return error_no_memory("a collective's offsets");
         receive_offsets = operation->offsets + sends + 1;
     }
-    *plan = plan_regular(call->kind, comm->rank, comm->size, call->root, coll_bytes(call, comm));
     measure(&plan->send, &call->send, sends, operation->offsets);
     measure(&plan->receive, &call->receive, receives, receive_offsets);
     plan->in_place = call->in_place;
@@ -78,16 +78,19 @@ static int become_allreduce_of_token(struct operation *operation) {
 }
 
 int operation_bind_schedule(struct operation *operation) {
-    struct plan plan;
+    struct comm *comm = operation_comm(operation);
+    const struct coll_call *call = &operation->call;
+    struct plan plan =
+        plan_regular(call->kind, comm->rank, comm->size, call->root, coll_bytes(call, comm));
     struct schedule *schedule;
     int error = MPI_SUCCESS;
-    if (operation->call.kind == COLL_BARRIER) error = become_allreduce_of_token(operation);
+    if (call->kind == COLL_BARRIER) error = become_allreduce_of_token(operation);
     if (!error) error = describe(operation, &plan);
     if (!error) error = build(operation, &plan, &schedule);
     if (error) return error;
     struct execution *execution = &operation->execution;
-    execution->call = &operation->call;
-    execution->comm = operation_comm(operation);
+    execution->call = call;
+    execution->comm = comm;
     execution->channel = CHANNEL_COLLECTIVE;
     execution->tag = operation->tag;
     execution->crews = plan.has_teams ? operation->attachment->crews : NULL;
