@@ -4,11 +4,7 @@
 
 #include <stdlib.h>
 
-/* The header runs on into the cell's payload, and a short body takes the rest of that. */
-enum {
-    HEADER_OVERFLOW = ACTIVE_HEADER_BYTES - CELL_HEADER_BYTES,
-    INLINE_BYTES = CELL_PAYLOAD_BYTES - HEADER_OVERFLOW,
-};
+enum { HEADER_OVERFLOW = ACTIVE_HEADER_BYTES - CELL_HEADER_BYTES };
 
 struct delayed {
     struct list link;
@@ -24,11 +20,17 @@ struct link *active_link(struct lane *lane, process_t to) {
     return &peer_of(lane, to)->link;
 }
 
+bool active_has_room(struct lane *lane, process_t to) {
+    struct peer *peer = peer_of(lane, to);
+    return list_is_empty(&peer->delayed) && shm_claim(&peer->link);
+}
+
 static bool push(struct link *link, const char *header, const struct active_body *body) {
     int64_t bytes = body->bytes + body->tail_bytes;
     struct cell *cell = shm_claim(link);
     if (!cell) return false;
-    char *to = bytes <= INLINE_BYTES ? cell->payload + HEADER_OVERFLOW : shm_take_chunk(link, cell);
+    char *to =
+        bytes <= ACTIVE_SHORT_BODY ? cell->payload + HEADER_OVERFLOW : shm_take_chunk(link, cell);
     if (!to) return false;
     if (body->bytes) payload_write(&link->chooser, to, body->data, body->position, body->bytes);
     if (body->tail_bytes) memcpy(to + body->bytes, body->tail, (size_t)body->tail_bytes);
@@ -69,7 +71,7 @@ bool active_push_delayed(struct task *pusher) {
 }
 
 void active_deliver(struct peer *peer, const struct cell *cell) {
-    const char *body =
-        cell->bytes <= INLINE_BYTES ? cell->payload + HEADER_OVERFLOW : node_memory_at(cell->chunk);
+    const char *body = cell->bytes <= ACTIVE_SHORT_BODY ? cell->payload + HEADER_OVERFLOW
+                                                        : node_memory_at(cell->chunk);
     handler(peer->link.rank, (const char *)cell + offsetof(struct cell, header), body, cell->bytes);
 }

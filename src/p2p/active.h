@@ -5,7 +5,12 @@
 #include "core/lane.h"
 #include "data/buffer.h"
 
-enum { ACTIVE_HEADER_BYTES = 32, ACTIVE_BODY_LIMIT = CHUNK_BYTES };
+enum {
+    ACTIVE_HEADER_BYTES = 32,
+    ACTIVE_BODY_LIMIT = CHUNK_BYTES,
+    /* The header runs on into the cell's payload, and a short body takes the rest of that. */
+    ACTIVE_SHORT_BODY = CELL_HEADER_BYTES + CELL_PAYLOAD_BYTES - ACTIVE_HEADER_BYTES,
+};
 
 /* Part of a buffer's packed form, and then some plain bytes. All zero is the empty body. */
 struct active_body {
@@ -24,6 +29,9 @@ void active_set_handler(active_handler *function);
  * have in flight. */
 void active_send(struct lane *lane, process_t to, const void *header,
                  const struct active_body *body);
+
+/* Whether a message with a short body would go at once. */
+bool active_has_room(struct lane *lane, process_t to);
 
 /* For shm_copy. */
 struct link *active_link(struct lane *lane, process_t to);

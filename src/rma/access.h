@@ -52,12 +52,12 @@ static ALWAYS_INLINE int access_copy(struct window *window, struct remote remote
 static ALWAYS_INLINE bool access_word(const struct window *window, struct remote remote, int op,
                                       const void *operand, void *fetched) {
     const struct datatype *type = remote.type;
-    if (unlikely(!window->uses_cpu_atomics || type->basic != type || !is_word_op(op, type->format)))
-        return false;
+    if (unlikely(type->basic != type || !is_word_op(op, type->format))) return false;
     char *word = access_find(window, remote, type->size);
-    if (likely(word && type->size == 8 && is_word(word, 8)))
+    if (unlikely(!word || !window->targets[remote.rank].control->uses_cpu_atomics)) return false;
+    if (likely(type->size == 8 && is_word(word, 8)))
         word_update(op, word, 8, operand, fetched);
-    else if (word && type->size == 4 && is_word(word, 4))
+    else if (type->size == 4 && is_word(word, 4))
         word_update(op, word, 4, operand, fetched);
     else
         return false;

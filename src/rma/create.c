@@ -108,7 +108,7 @@ static int agree(struct comm *comm, int error, int64_t value, struct report **re
 }
 
 static void read_cards(struct window *window, const struct card *cards) {
-    window->is_all_mapped = window->uses_cpu_atomics = true;
+    window->is_all_mapped = window->allows_cpu_atomics = true;
     for (int rank = 0; rank < window->size; rank++) {
         const struct card *card = &cards[rank];
         struct target *target = &window->targets[rank];
@@ -123,7 +123,7 @@ static void read_cards(struct window *window, const struct card *cards) {
                         : is_shared              ? ROUTE_MAPPED
                                                  : ROUTE_KERNEL;
         window->is_all_mapped &= target->route == ROUTE_MAPPED;
-        window->uses_cpu_atomics &= is_shared && !card->wants_guard;
+        window->allows_cpu_atomics &= is_shared && !card->wants_guard;
     }
     window_self(window)->route = ROUTE_MAPPED;
     window->disp_unit_attribute = (int)min64(window_self(window)->disp_unit, INT32_MAX);
@@ -156,7 +156,7 @@ static int64_t lay_out(struct window *window, const struct plan *plan, char *sta
         int64_t boundary = target->size >= getpagesize() ? getpagesize() : LINE_PAIR;
         if (is_first || plan->has_gaps) at = round_up(at, max64(plan->alignment, boundary));
         is_first = false;
-        if (start) target->memory = start + at;
+        if (start && (target->size || !plan->has_gaps)) target->memory = start + at;
         at += target->size;
     }
     return at;
@@ -269,6 +269,7 @@ int window_create(struct comm *parent, int flavor, struct window_part part,
 
 int window_free(struct window *window) {
     int error = epoch_check_all_closed(window);
+    if (!error) error = epoch_await_all(window, COMPLETE_AT_TARGET);
     if (!error) error = attributes_clear(&window->attributes, &window->object);
     if (!error) error = epoch_fence(window, MPI_MODE_NOSUCCEED);
     if (!error) withdraw(window);

@@ -31,6 +31,6 @@ int epoch_await_all(struct window *window, enum completeness how) {
     return first_error;
 }
 
-NOINLINE void epoch_attend_now(void) {
-    if (!progress()) wait_after_failed_test(PROCESS_UNKNOWN);
+NOINLINE void epoch_attend_now(bool may_yield) {
+    if (!progress() && may_yield) wait_after_failed_test(PROCESS_UNKNOWN);
 }

@@ -24,15 +24,16 @@ int epoch_flush_all(struct window *window, enum completeness how);
 int epoch_check_access_closed(const struct window *window, bool allows_locks);
 int epoch_check_all_closed(const struct window *window);
 int epoch_await_all(struct window *window, enum completeness how);
-void epoch_attend_now(void);
+void epoch_attend_now(bool may_yield);
 
 extern THREAD_LOCAL uint32_t epoch_calls;
 
 /* A program may spin on a window with calls that never wait, while others need this process to
  * answer or to leave its core. */
-static inline void epoch_attend(void) {
+static inline void epoch_attend(const struct window *window) {
     enum { CALLS_PER_ROUND = 32 };
-    if (unlikely(++epoch_calls % CALLS_PER_ROUND == 0)) epoch_attend_now();
+    bool is_due = ++epoch_calls % CALLS_PER_ROUND == 0;
+    if (unlikely(is_due || !window->is_all_mapped)) epoch_attend_now(is_due);
 }
 
 /* At the target, stores must be visible before any later load, or two ranks could each miss the
@@ -49,6 +50,6 @@ static ALWAYS_INLINE int epoch_flush(struct window *window, int rank, enum compl
                  window_epoch(window, &window->targets[rank]) < EPOCH_SHARED))
         return epoch_flush_slowly(window, rank, how);
     epoch_order_memory(how);
-    epoch_attend();
+    epoch_attend(window);
     return MPI_SUCCESS;
 }

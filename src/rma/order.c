@@ -21,7 +21,7 @@ struct pending {
 
 /* What one origin has ordered from one target. The first fields are numbers of orders. */
 struct conversation {
-    int64_t sent, answered;
+    int64_t sent, answered, declined;
     int64_t needed[COMPLETE_AT_TARGET + 1]; /* by enum completeness; offers do not count */
     int error;
     struct list requests; /* each waits for the answer whose number is its `position` */
@@ -115,8 +115,8 @@ int order_action(struct window *window, struct target *target, enum action actio
     return MPI_SUCCESS;
 }
 
-/* Winds the transfer back to the first piece that still needs doing. A put is never done twice,
- * for the target may have seen its value and moved on. */
+/* Winds the transfer back to the first piece that still needs doing. Only a get may be done twice.
+ * What an accumulate has fetched is already in the ring. */
 static void take_back_offers(struct transfer *transfer) {
     struct conversation *talk = transfer->target->conversation;
     _Atomic uint64_t *claim = &transfer->target->control->claims[transfer->window->comm->rank];
@@ -124,11 +124,14 @@ static void take_back_offers(struct transfer *transfer) {
     for (; !atomic_compare_exchange_strong(claim, &served, (uint32_t)talk->sent);
          served &= ~CLAIM_BUSY)
         sched_yield(); /* the target is in the middle of one piece */
-    int64_t done = transfer->update.effect.fetches
-                       ? talk->answered
-                       : talk->sent - (uint32_t)((uint64_t)talk->sent - served);
+    int64_t done = talk->sent - (uint32_t)((uint64_t)talk->sent - served);
+    struct effect effect = transfer->update.effect;
+    if (effect.fetches && effect.format)
+        while (talk->answered < done) progress_lane(transfer->window->comm->lane);
+    else if (effect.fetches)
+        done = min64(done, talk->answered);
     if (done < talk->sent) transfer->position = pending_at(talk, done + 1)->position;
-    for (int64_t number = talk->answered + 1; number <= talk->sent; number++)
+    for (int64_t number = done + 1; number <= talk->sent; number++)
         forget_result(pending_at(talk, number));
 }
 
@@ -142,12 +145,17 @@ static bool seems_attentive(struct lane *lane, struct target *target) {
 /* Keeps the lane locked, so that no other thread's orders come between the offers. */
 void order_while_attentive(struct transfer *transfer) {
     struct lane *lane = transfer->window->comm->lane;
+    /* A longer answer could be left waiting for a chunk when the target goes. */
+    struct effect effect = transfer->update.effect;
+    if (effect.format && effect.fetches && transfer->end - transfer->position > ACTIVE_SHORT_BODY)
+        return;
     if (!seems_attentive(lane, transfer->target)) return;
     struct conversation *talk = transfer->target->conversation;
-    int64_t heard = -1, heard_at = 0;
+    int64_t heard = -1, heard_at = 0, before = talk->sent;
     for (uint32_t polls = 1;; polls++) {
         if (transfer->position < transfer->end && has_room(talk)) send_piece(transfer, ORDER_OFFER);
         if (!progress_lane(lane)) cpu_relax();
+        if (talk->declined > before) return take_back_offers(transfer);
         bool is_sending = transfer->position < transfer->end;
         if (!is_sending && talk->answered == talk->sent) return;
         if (!is_sending && polls % POLLS_PER_CLOCK_READING) continue;
@@ -164,7 +172,9 @@ void order_take_answer(struct window *window, struct target *target,
     struct conversation *talk = target->conversation;
     if (!talk || talk->answered == talk->sent) return;
     struct pending *pending = pending_at(talk, ++talk->answered);
-    if (answer->action == ANSWER_REFUSED || (pending->result.type && bytes != pending->bytes))
+    if (answer->action == ANSWER_DECLINED)
+        talk->declined = talk->answered;
+    else if (answer->action == ANSWER_REFUSED || (pending->result.type && bytes != pending->bytes))
         talk->error = talk->error
                           ?: window_refuse_span(window, target,
                                                 (struct span){answer->address, answer->bytes});

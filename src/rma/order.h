@@ -1,9 +1,9 @@
 /* The active messages of a window. An origin sends orders, and the target answers each in turn.
  *
- * A target that happens to be inside MPI moves data faster than the kernel does, so puts and gets
- * on ROUTE_KERNEL are first offered to it. It may leave at any time, and then the origin takes back
- * the rest. The two settle who does an offer on their word of the target's `claims`: it holds the
- * number of the last order that is done or taken back, and CLAIM_BUSY while the target works. */
+ * A target that happens to be inside MPI is faster than the kernel, so operations on ROUTE_KERNEL
+ * are first offered to it. It may leave at any time, and then the origin takes back the rest. The
+ * two settle who does an offer on their word of the target's `claims`: it holds the number of the
+ * last order that is done or taken back, and CLAIM_BUSY while the target works. */
 #pragma once
 
 #include "p2p/active.h"
@@ -15,8 +15,9 @@ enum action {
     ORDER_LOCK_SHARED,
     ORDER_LOCK_EXCLUSIVE,
     ORDER_UNLOCK,
-    ANSWER_DONE,    /* body: what was fetched */
-    ANSWER_REFUSED, /* `address` and `bytes` are outside the window */
+    ANSWER_DONE,     /* body: what was fetched */
+    ANSWER_DECLINED, /* the offer was not done */
+    ANSWER_REFUSED,  /* `address` and `bytes` are outside the window */
     NOTICE_POST,
     NOTICE_COMPLETE,
 };

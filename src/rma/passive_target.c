@@ -104,17 +104,17 @@ int epoch_unlock(struct window *window, int rank) {
     int error = release(window, target, target->epoch == EPOCH_EXCLUSIVE);
     set_epoch(window, target, EPOCH_NONE);
     lane_unlock_unchanged(window->comm->lane);
-    epoch_attend();
+    epoch_attend(window);
     return error;
 }
 
 int epoch_unlock_all(struct window *window) {
-    if (window->epoch != EPOCH_SHARED)
-        return error_new(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_lock_all is open");
     lane_lock(window->comm->lane);
-    int error = release_all(window);
+    int error = window->epoch == EPOCH_SHARED
+                    ? release_all(window)
+                    : error_new(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_lock_all is open");
     lane_unlock_unchanged(window->comm->lane);
-    epoch_attend();
+    epoch_attend(window);
     return error;
 }
 
@@ -125,7 +125,7 @@ NOINLINE int epoch_flush_slowly(struct window *window, int rank, enum completene
     if (window_epoch(window, target) < EPOCH_SHARED) return refuse_unlocked(rank);
     error = order_await(window, target, how);
     epoch_order_memory(how);
-    epoch_attend();
+    epoch_attend(window);
     return error;
 }
 
@@ -136,6 +136,6 @@ int epoch_flush_all(struct window *window, enum completeness how) {
     if (!is_passive) return error_new(MPI_ERR_RMA_SYNC, "this process has not locked any rank");
     int error = epoch_await_all(window, how);
     epoch_order_memory(how);
-    epoch_attend();
+    epoch_attend(window);
     return error;
 }

@@ -58,8 +58,10 @@ static void serve_offer(struct window *window, const struct target *origin,
                         const struct message_header *order, const char *body, int64_t body_bytes) {
     _Atomic uint64_t *claim = &window_self(window)->control->claims[order->sender];
     uint64_t previous = order->number - 1;
-    if (!atomic_compare_exchange_strong(claim, &previous, previous | CLAIM_BUSY))
-        return answer(window, origin, NULL, 0);
+    if (!active_has_room(window->comm->lane, origin->process) ||
+        !atomic_compare_exchange_strong(claim, &previous, previous | CLAIM_BUSY))
+        return message_send(window, origin, (struct message_header){.action = ANSWER_DECLINED},
+                            &(struct active_body){0});
     serve_piece(window, origin, order, body, body_bytes);
     /* Release: an origin that takes back the rest sees this piece done. */
     atomic_store_explicit(claim, order->number, memory_order_release);
@@ -113,6 +115,7 @@ void serve_message(process_t from, const void *raw_header, const char *body, int
         serve_release_lock(window, window_self(window), sender->ticket.is_exclusive);
         return answer(window, sender, NULL, 0);
     case ANSWER_DONE:
+    case ANSWER_DECLINED:
     case ANSWER_REFUSED: return order_take_answer(window, sender, &header, body, bytes);
     case NOTICE_POST: sender->posts++; break;
     case NOTICE_COMPLETE: window->completions_due--; break;

@@ -44,7 +44,7 @@ static void run_mapped(struct transfer *transfer) {
     }
     /* With nobody else about, whole vectors can be combined in place. */
     if (transfer->target->epoch == EPOCH_EXCLUSIVE && !threads_active())
-        transfer->update.uses_cpu_atomics = false;
+        transfer->update.allows_cpu_atomics = false;
     while (transfer->position < transfer->end) apply_next(transfer, NULL);
 }
 
@@ -57,7 +57,7 @@ static int run_remote(struct transfer *transfer) {
         lane_lock(lane);
         if (target->route == ROUTE_MESSAGES)
             error = order_next_piece(transfer);
-        else if (is_first && !transfer->update.effect.format)
+        else if (is_first)
             order_while_attentive(transfer);
         else if (!apply_next(transfer, active_link(lane, target->process)))
             target->route = ROUTE_MESSAGES;

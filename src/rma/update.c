@@ -25,7 +25,7 @@ struct effect effect_on_elements(int op, const struct datatype *basic, bool fetc
 bool update_init(struct update *update, struct effect effect, const struct window *window) {
     update->effect = effect;
     update->unit = 1;
-    update->uses_cpu_atomics = window->uses_cpu_atomics;
+    update->allows_cpu_atomics = window->allows_cpu_atomics;
     if (!effect.format)
         return effect.op == OP_NO_OP || (effect.op == OP_REPLACE && !effect.fetches);
     if (effect.op > OP_SWAP || effect.format >= FORMAT_COUNT || effect.index_format >= FORMAT_COUNT)
@@ -53,20 +53,19 @@ static const char *combine(const struct update *update, const char *old, const c
     }
 }
 
+/* Needs the guard. */
 static bool apply_guarded(const struct update *update, const struct piece *piece,
                           const struct target *target, struct link *link, const char *operand,
                           char *fetched) {
     _Alignas(CACHE_LINE) char copy[PIECE_BYTES];
     bool is_in_place = !link && piece->run_count == 1, is_done = true;
     char *values = is_in_place ? target_memory(target, span_of_run(*piece->runs).address) : copy;
-    lock_acquire_after_others(&target->control->guard);
     if (!is_in_place && (fetched || update->effect.op != OP_REPLACE))
         is_done = piece_copy(piece, target, link, SHM_READ, copy);
     if (is_done && fetched) copy_bytes(fetched, values, piece->bytes);
     const char *changed = is_done ? combine(update, values, operand, values, piece->bytes) : NULL;
     if (changed && !(is_in_place && changed == values))
         is_done = piece_copy(piece, target, link, SHM_WRITE, (char *)changed);
-    lock_release(&target->control->guard);
     return is_done;
 }
 
@@ -110,8 +109,22 @@ static void apply_to_run(const struct update *update, struct iovec run, const st
     case 4: return update_words(update, words, bytes, 4, operand, fetched);
     case 8: return update_words(update, words, bytes, 8, operand, fetched);
     default:
+        lock_acquire_after_others(&target->control->guard);
         apply_guarded(update, &(struct piece){bytes, 1, {run}}, target, NULL, operand, fetched);
+        lock_release(&target->control->guard);
     }
+}
+
+/* Returns false, without the guard, if the piece is for CPU atomics. */
+static bool take_guard(const struct update *update, const struct piece *piece,
+                       struct control *control) {
+    bool has_words = update->allows_cpu_atomics && is_word(NULL, update->unit);
+    if (has_words && control->uses_cpu_atomics) return false;
+    lock_acquire_after_others(&control->guard);
+    if (has_words && piece->bytes == update->unit) control->uses_cpu_atomics = true;
+    if (!has_words || !control->uses_cpu_atomics) return true;
+    lock_release(&control->guard);
+    return false;
 }
 
 bool update_apply(const struct update *update, const struct piece *piece,
@@ -120,8 +133,11 @@ bool update_apply(const struct update *update, const struct piece *piece,
     if (!update->effect.format)
         return fetched ? piece_copy(piece, target, link, SHM_READ, fetched)
                        : piece_copy(piece, target, link, SHM_WRITE, (char *)operand);
-    if (!update->uses_cpu_atomics || !is_word(NULL, update->unit))
-        return apply_guarded(update, piece, target, link, operand, fetched);
+    if (take_guard(update, piece, target->control)) {
+        bool is_done = apply_guarded(update, piece, target, link, operand, fetched);
+        lock_release(&target->control->guard);
+        return is_done;
+    }
     int64_t at = 0;
     for (int i = 0; i < piece->run_count; at += (int64_t)piece->runs[i++].iov_len)
         apply_to_run(update, piece->runs[i], target, address_add(operand, at),

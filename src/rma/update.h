@@ -1,5 +1,10 @@
 /* What an operation does to a piece of the target's memory. Origins and the target's own handler
- * run the same code, so their accumulates are atomic against each other. */
+ * run the same code, so their accumulates are atomic against each other.
+ *
+ * Holding a target's guard suits long accumulates, and CPU atomics suit single words, but neither
+ * is atomic against the other. So each target starts with the guard. Where the window allows it,
+ * the first accumulate of a single word moves that target to CPU atomics, for good. Elements that
+ * are not aligned words always take the guard. */
 #pragma once
 
 #include "data/predefined.h"
@@ -20,7 +25,7 @@ struct effect {
 struct update {
     struct effect effect;
     int64_t unit;
-    bool uses_cpu_atomics;
+    bool allows_cpu_atomics;
     struct reduction reduction;
     struct op op;
     struct pair pair;

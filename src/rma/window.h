@@ -32,6 +32,7 @@ enum { ATTACHED_LIMIT = 1 << 18 };
 
 /* The words that a rank's part of a window shares with the host's other ranks. */
 struct control {
+    _Atomic bool uses_cpu_atomics;               /* see update.h */
     _Alignas(LINE_PAIR) struct ticket_lock lock; /* for MPI_Win_lock */
     /* For accumulates and the attached spans. Its holder never waits, and takes no other lock. */
     _Alignas(LINE_PAIR) struct lock guard;
@@ -65,10 +66,10 @@ struct target {
 struct window {
     struct object object;
     int size, flavor;
-    _Atomic uint8_t epoch; /* from a call that opens all targets */
-    bool is_all_mapped;    /* by every rank, so that none needs another's attention */
-    bool uses_cpu_atomics; /* for accumulates that they can do; the guard serves the rest */
-    struct comm *comm;     /* private; also holds the window's name and error handler */
+    _Atomic uint8_t epoch;   /* from a call that opens all targets */
+    bool is_all_mapped;      /* by every rank, so that none needs another's attention */
+    bool allows_cpu_atomics; /* no rank needs the kernel, and no hint asks for the guard */
+    struct comm *comm;       /* private; also holds the window's name and error handler */
 
     int locked_count;
     struct group *started; /* NULL outside an epoch of MPI_Win_start */

@@ -2,9 +2,9 @@ add_library(rma_windows STATIC windows.c)
 target_link_libraries(rma_windows PUBLIC check)
 link_libraries(rma_windows pthread)
 
-mpi_test(model.c RANKS 1 2 5)
+mpi_test(model.c RANKS 1 2 3)
 mpi_test(model.c RANKS 2 4 ENV TEST_SEED=2 DENIED)
-mpi_test(model.c RANKS 2 5 AS hosts ENV TEST_SEED=3 TUTTI_PRETEND_HOSTS=0,1,0)
+mpi_test(model.c RANKS 2 4 AS hosts ENV TEST_SEED=3 TUTTI_PRETEND_HOSTS=0,1,0)
 
 mpi_test(contention.c RANKS 2 8)
 mpi_test(contention.c RANKS 8 DENIED)

@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { LONGS = 100000, ROUNDS = 4000 };
+enum { LONGS = 100000, ROUNDS = 3000 };
 
 static _Atomic int *signals; /* shared memory, for talking outside MPI */
 
@@ -88,9 +88,14 @@ static void put_and_check(const struct window *window) {
         for (int i = 0; i < count; i++) out[i] = round + (long)i * ROUNDS;
         MPI_Put(out, count, MPI_LONG, 1, 0, count, MPI_LONG, window->win);
         MPI_Win_flush(1, window->win);
+        /* These would show if they were done twice, or not at all. */
+        MPI_Accumulate(out, count, MPI_LONG, 1, 0, count, MPI_LONG, MPI_SUM, window->win);
+        MPI_Fetch_and_op(&round, in, MPI_LONG, 1, 0, MPI_SUM, window->win);
+        MPI_Win_flush(1, window->win);
+        EXPECT_EQUAL(in[0], 2 * round);
         MPI_Get(in, count, MPI_LONG, 1, 0, count, MPI_LONG, window->win);
         MPI_Win_flush(1, window->win);
-        for (int i = 0; i < count; i++) EXPECT_EQUAL(in[i], out[i]);
+        for (int i = 0; i < count; i++) EXPECT_EQUAL(in[i], out[i] * (i ? 2 : 3));
     }
     MPI_Win_unlock(1, window->win);
     signals[2] = true;

@@ -32,6 +32,9 @@ static void test_counters(const struct shared *own) {
     for (int i = 0; i < SUMS; i++) ones[i] = 1;
     static const long double wide_one = 1;
     MPI_Win_lock_all(0, window.win);
+    /* Some ranks are still at these when others begin with single words. */
+    for (int round = 0; round < ROUNDS; round++)
+        MPI_Accumulate(ones, SUMS, MPI_DOUBLE, AT(sums), SUMS, MPI_DOUBLE, MPI_SUM, window.win);
     for (int round = 0; round < ROUNDS; round++) {
         int64_t ticket, one = 1;
         MPI_Fetch_and_op(&one, &ticket, MPI_INT64_T, AT(counter), MPI_SUM, window.win);
@@ -47,7 +50,7 @@ static void test_counters(const struct shared *own) {
     for (int i = 0; i < total; i++) EXPECT_EQUAL(times_drawn[i], 1);
     if (world_rank) return;
     EXPECT(own->counter == total && own->swapped == total && own->wide == total);
-    for (int i = 0; i < SUMS; i++) EXPECT_EQUAL(own->sums[i], total);
+    for (int i = 0; i < SUMS; i++) EXPECT_EQUAL(own->sums[i], 2 * total);
 }
 
 static void append(int item) {

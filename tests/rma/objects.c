@@ -126,6 +126,8 @@ static void test_own_properties(void) {
     EXPECT_EQUAL(memory[world_rank + 1], (world_rank + 1) % world_size);
 
     char name[MPI_MAX_OBJECT_NAME];
+    MPI_Win_get_name(MPI_WIN_NULL, name, &length);
+    EXPECT(!strcmp(name, "MPI_WIN_NULL"));
     MPI_Win_get_name(win, name, &length);
     EXPECT_EQUAL(length, 0);
     MPI_Win_set_name(win, "halo");
@@ -151,6 +153,8 @@ static void test_shared_memory(bool has_gaps) {
     MPI_Info_free(&info);
     memset(own, world_rank, 3 * (size_t)world_rank);
     MPI_Win_fence(0, win);
+    MPI_Win_shared_query(win, 0, &size, &unit, &base);
+    EXPECT(size == 0 && !base == has_gaps);
     for (int rank = 1; rank < world_size; rank++, end = base + size) {
         MPI_Win_shared_query(win, rank == 1 ? MPI_PROC_NULL : rank, &size, &unit, &base);
         EXPECT(size == (MPI_Aint)3 * rank && unit == rank + 1 && base[size - 1] == rank);

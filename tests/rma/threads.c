@@ -55,10 +55,7 @@ int main(void) {
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
     MPI_Comm_rank(WORLD, &world_rank);
     MPI_Comm_size(WORLD, &world_size);
-    if (provided != MPI_THREAD_MULTIPLE) {
-        puts("skipped: MPI_THREAD_MULTIPLE is not provided");
-        return test_finish();
-    }
+    EXPECT_EQUAL(provided, MPI_THREAD_MULTIPLE);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         window = window_open(kind, LONGS * sizeof(long));
         MPI_Win_lock_all(0, window.win);
