@@ -82,6 +82,7 @@ static bool read_posts(struct checker *checker, const struct node *node, int mem
                        const struct spot *posts, int64_t bytes) {
     const struct team_call *call = &node->step->team;
     const struct coll_traits *traits = &coll_traits[call->kind];
+    EXPECT(call->root >= 0 && call->root < call->size);
     struct spot parts[call->size], output = spot_of(checker, node, node->step->output, 0);
     for (int i = 0; i < call->size; i++)
         parts[i] =
@@ -97,21 +98,21 @@ static bool read_posts(struct checker *checker, const struct node *node, int mem
 static bool run_team(struct checker *checker, const struct node *first) {
     const struct team_call *call = &first->step->team;
     int64_t bytes = team_block_bytes(first);
-    if (bytes < 0 || call->root < 0 || call->root >= call->size || coll_traits[call->kind].varies)
+    if (bytes < 0 || coll_traits[call->kind].varies)
         return world_fail(checker->world, first->rank, "unequal sizes in a team step");
-    struct spot posts[call->size];
+    struct spot *posts = allocate(call->size, sizeof *posts);
+    bool ok = true;
     int member = 0;
-    for (const struct node *node = first; node; node = node->next, member++) {
+    for (const struct node *node = first; ok && node; node = node->next, member++) {
         posts[member] = (struct spot){node->rank, INT64_MAX / 2};
-        if (!copy(checker, posts[member], spot_of(checker, node, node->step->input, 0),
-                  node->step->input.bytes))
-            return false;
+        ok = copy(checker, posts[member], spot_of(checker, node, node->step->input, 0),
+                  node->step->input.bytes);
     }
     member = 0;
-    for (const struct node *node = first; node; node = node->next, member++)
-        if (gives(call, member, true) && !read_posts(checker, node, member, posts, bytes))
-            return false;
-    return true;
+    for (const struct node *node = first; ok && node; node = node->next, member++)
+        if (gives(call, member, true)) ok = read_posts(checker, node, member, posts, bytes);
+    free(posts);
+    return ok;
 }
 
 static bool run_meeting(struct checker *checker, const struct node *first) {

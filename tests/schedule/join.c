@@ -27,8 +27,8 @@ static int peer_of(const struct world *world, const struct node *node) {
     return scenario_peers(&world->scenario, node->rank).first + peer - plan->size;
 }
 
-static bool is_message(const struct node *node) {
-    return node->step->kind == STEP_SEND || node->step->kind == STEP_RECEIVE;
+static bool is_message(const struct step *step) {
+    return step->kind == STEP_SEND || step->kind == STEP_RECEIVE;
 }
 
 /* An entry of a hash table. */
@@ -37,8 +37,8 @@ struct message_ends {
     int ends[2];   /* the send's and the receive's node, counted from 1 */
 };
 
-static bool post(struct world *world, struct message_ends *table, size_t room, int index) {
-    const struct node *node = &world->nodes[index];
+static bool post(struct world *world, struct message_ends *table, size_t room,
+                 const struct node *node) {
     bool receives = node->step->kind == STEP_RECEIVE;
     uint64_t own = node->rank, peer = peer_of(world, node);
     if (peer == (uint64_t)NO_RANK) return world_fail(world, node->rank, "unmatched: no such peer");
@@ -49,7 +49,7 @@ static bool post(struct world *world, struct message_ends *table, size_t room, i
     if (table[slot].ends[receives])
         return world_fail(world, node->rank, "unmatched: two messages have one ordinal");
     table[slot].name = name;
-    table[slot].ends[receives] = index + 1;
+    table[slot].ends[receives] = (int)(node - world->nodes) + 1;
     return true;
 }
 
@@ -67,12 +67,15 @@ static bool pair(struct world *world, const int ends[2]) {
 }
 
 static bool join_messages(struct world *world) {
-    size_t room = (size_t)world->node_count + 1;
-    for (int i = 0; i < world->node_count; i++) room += world->nodes[i].step->kind == STEP_SEND;
+    size_t room = (size_t)world->node_count + 1; /* at most half full, if all messages match */
     struct message_ends *table = allocate(room, sizeof *table);
     bool ok = true;
-    for (int i = 0; ok && i < world->node_count; i++)
-        if (is_message(&world->nodes[i])) ok = post(world, table, room, i);
+    for (int rank = 0; rank < world->scenario.size; rank++) {
+        const struct rank_part *member = &world->members[rank];
+        for (int i = 0; ok && i < member->schedule->step_count; i++)
+            if (is_message(&member->schedule->steps[i]))
+                ok = post(world, table, room, &member->nodes[i]);
+    }
     for (size_t slot = 0; ok && slot < room; slot++)
         if (table[slot].name) ok = pair(world, table[slot].ends);
     free(table);
@@ -134,6 +137,15 @@ static bool join_team(struct world *world, const struct party *team) {
     return true;
 }
 
+static bool has_lone_team_step(const struct rank_part *member) {
+    for (int i = 0; i < member->schedule->step_count; i++) {
+        const struct node *node = &member->nodes[i];
+        if (member->schedule->steps[i].kind == STEP_TEAM && node->first == node && !node->next)
+            return true;
+    }
+    return false;
+}
+
 static bool join_teams(struct world *world) {
     for (int rank = 0; rank < world->scenario.size; rank++)
         if (!queue_team_steps(world, rank)) return false;
@@ -144,9 +156,9 @@ static bool join_teams(struct world *world) {
             if (team->me == 0 && !join_team(world, team)) return false;
         }
     }
-    for (const struct node *node = world->nodes; node < world->nodes + world->node_count; node++)
-        if (node->step->kind == STEP_TEAM && node->first == node && !node->next)
-            return world_fail(world, node->rank, "unmatched step in a team that no one leads");
+    for (int rank = 0; rank < world->scenario.size; rank++)
+        if (has_lone_team_step(&world->members[rank]))
+            return world_fail(world, rank, "unmatched step in a team that no one leads");
     return true;
 }
 

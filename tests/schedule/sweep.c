@@ -120,24 +120,25 @@ static int largest_size(enum coll_kind kind, int algorithm) {
     const struct coll_traits *traits = &coll_traits[kind];
     bool is_linear = algorithm == ALGORITHM_RING || algorithm == ALGORITHM_SCATTER_RING ||
                      (algorithm == ALGORITHM_DIRECT && !traits->rooted);
-    if (is_linear || (traits->gathers && traits->scatters)) return 160;
+    if (is_linear || (traits->gathers && traits->scatters)) return 130;
     return (traits->gathers || traits->scatters) && !traits->rooted ? 1024 : 4096;
 }
 
-static void check_large(enum coll_kind kind, int algorithm, int parts) {
+static void check_large(enum coll_kind kind, int algorithm, int size) {
     if (algorithm == ALGORITHM_TEAM) return;
-    int largest = largest_size(kind, algorithm);
-    int size = parts == 1 ? largest : random_between(&generator, EVERY_SIZE_UP_TO, largest / parts);
+    size = (int)min64(size, largest_size(kind, algorithm));
     struct scenario scenario = draw_call(&generator, kind, size);
     scenario.rule = flat_rule(&algorithms[algorithm], random_between(&generator, 2, 4));
     EXPECT(check(scenario));
-    if (compose_reach(kind, &algorithms[algorithm]) != REACH_NONE)
-        check_on_machine(kind, algorithm, size);
+    enum reach reach = compose_reach(kind, &algorithms[algorithm]);
+    /* Composing blocks takes each rank through all of them. */
+    if (reach != REACH_NONE)
+        check_on_machine(kind, algorithm, reach == REACH_LEVELS ? size : (int)min64(size, 500));
 }
 
 static void sweep_large(void) {
-    for_each_algorithm(1, check_large);
-    for_each_algorithm(2, check_large);
+    for_each_algorithm(4096, check_large);
+    for_each_algorithm(random_between(&generator, 200, 400) | 1, check_large);
 }
 
 int main(int argc, char **argv) {

@@ -5,9 +5,10 @@
 #include <string.h>
 
 static int *slot_for(const struct terms *terms, int left, int right) {
+    EXPECT(terms->room > 0);
     uint64_t state = (uint64_t)left << 32 | (uint64_t)right;
     for (size_t slot = random_next(&state);; slot++) {
-        int *term = &terms->by_operands[slot % (2 * (size_t)terms->room)];
+        int *term = &terms->by_operands[slot % (size_t)terms->room];
         if (!*term || (terms->all[*term].left == left && terms->all[*term].right == right))
             return term;
     }
@@ -18,14 +19,14 @@ static void make_room(struct terms *terms, int room) {
     terms->all = reallocarray(terms->all, room, sizeof *terms->all);
     EXPECT(terms->all);
     free(terms->by_operands);
-    terms->by_operands = allocate(2 * (size_t)room, sizeof(int));
+    terms->by_operands = allocate(room, sizeof(int));
     for (int term = terms->input_count; term < terms->count; term++)
         *slot_for(terms, terms->all[term].left, terms->all[term].right) = term;
 }
 
 struct terms terms_create(int input_count) {
     struct terms terms = {.input_count = input_count, .count = input_count};
-    make_room(&terms, 2 * input_count);
+    make_room(&terms, 4 * input_count);
     for (int rank = 0; rank < input_count; rank++)
         terms.all[rank] = (struct term){.first = rank, .last = rank, .is_run = true};
     return terms;
@@ -37,7 +38,7 @@ void terms_destroy(struct terms *terms) {
 }
 
 int terms_combine(struct terms *terms, int left, int right) {
-    if (terms->count == terms->room) make_room(terms, 2 * terms->room);
+    if (2 * terms->count >= terms->room) make_room(terms, 2 * terms->room);
     int *slot = slot_for(terms, left, right);
     if (*slot) return *slot;
     struct term a = terms->all[left], b = terms->all[right];

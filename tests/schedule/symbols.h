@@ -14,7 +14,7 @@ struct term {
 struct terms {
     struct term *all;
     int input_count, count, room;
-    int *by_operands; /* a hash table of 2 * room terms */
+    int *by_operands; /* a hash table, at most half full */
     int visit;
 };
 

@@ -50,12 +50,16 @@ class Tune(CommandTest):
     def assert_untouched(self):
         self.assertEqual((os.listdir(self.work), self.table.read_text()), (["tutti.table"], OLD))
 
-    def test_real_jobs_give_a_table_that_can_be_read(self):
-        done = self.tune(TUTTI, "--quick", "-n", 2, env={"TUTTI_TUNING": "missing"})
-        self.assertRegex(done.stderr,
+    def test_real_jobs_give_tables_that_can_be_joined_and_read(self):
+        plan = self.tune(self.with_stand_in(), "--quick", "-n", 2).stderr
+        self.assertRegex(plan,
                          r"\ATiming 2 ranks on 1 host .*\n(.*load is.*\n)?( *\d+% \w+\n){9}\Z")
-        version, *rules = rules_of(self.table)
-        self.assertEqual(version, "version 1")
+        tables = []
+        for collective in re.findall(r"% (\w+)", plan):
+            self.tune(TUTTI, collective, "--quick", "-n", 2, env={"TUTTI_TUNING": "missing"})
+            tables.append(self.table.read_text())
+        self.table.write_text("".join(tables))
+        rules = [rule for rule in rules_of(self.table) if rule != "version 1"]
         for rule in rules:
             self.assertIn(" ranks=2 hosts=1 per_host=2 crowded=", rule)
         self.lines_of(run(TUTTI, "explain", "bcast", env={"TUTTI_TUNING": str(self.table)}))

@@ -10,7 +10,7 @@
 
 static struct coll_call describe(const char *name, int64_t bytes, const char *operation,
                                  char *memory) {
-    struct coll_call call = {COLL_BARRIER};
+    struct coll_call call = {.kind = COLL_BARRIER};
     while (strcmp(coll_traits[call.kind].name, name) != 0) call.kind++;
     if (call.kind == COLL_BARRIER) return call;
     MPI_Datatype handle = strcmp(operation, "integer") ? MPI_DOUBLE : MPI_INT64_T;

@@ -102,9 +102,9 @@ static bool wins_clearly(const struct contest *contest, const struct entrant *en
            entrant->slowest[size] <= clear_margin * builtin->fastest[size];
 }
 
-bool contest_is_open(const struct contest *contest, int entrant) {
+bool contest_is_open(const struct contest *contest, int index) {
     for (int size = 0; size < contest->trial.size_count; size++)
-        if (wins_clearly(contest, &contest->entrants[entrant], size)) return true;
+        if (wins_clearly(contest, &contest->entrants[index], size)) return true;
     return false;
 }
 

@@ -20,10 +20,10 @@ struct contest {
 struct contest contest_create(const struct job_shape *shape, struct trial trial);
 
 /* Runs one round of one entrant. */
-void contest_time(struct contest *contest, int entrant);
+void contest_time(struct contest *contest, int index);
 
 /* Whether more rounds could still make this entrant a winner. */
-bool contest_is_open(const struct contest *contest, int entrant);
+bool contest_is_open(const struct contest *contest, int index);
 
 /* The fastest of the entrants that beat the built-in choice clearly at this size, or NULL. */
 const struct entrant *contest_winner(const struct contest *contest, int size);
