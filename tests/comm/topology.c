@@ -190,11 +190,7 @@ static void check_distributed(MPI_Comm comm, const struct edges *in, const struc
 }
 
 static const int *weights_of(const struct edges *edges, bool is_weighted) {
-    /* GCC warns when it sees either constant passed as an array. */
-    const int *volatile weights = !is_weighted   ? MPI_UNWEIGHTED
-                                  : edges->count ? edges->weights
-                                                 : MPI_WEIGHTS_EMPTY;
-    return weights;
+    return !is_weighted ? MPI_UNWEIGHTED : edges->count ? edges->weights : MPI_WEIGHTS_EMPTY;
 }
 
 static void test_distributed_graph(uint64_t *state, bool is_weighted) {
