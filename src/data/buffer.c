@@ -1,5 +1,6 @@
 #include "data/buffer.h"
 
+#include "base/copy.h"
 #include "data/strided.h"
 
 /* An array of small structs is copied a field at a time, in tiles that stay in the L1 cache. */
@@ -21,7 +22,7 @@ static void move_range(struct cursor *cursor, const struct layout *layout, char 
 static ALWAYS_INLINE void move_run(struct cursor *cursor, char *memory, int64_t bytes) {
     char *packed = cursor->packed;
     cursor->packed += bytes;
-    copy_run(cursor->unpacking ? memory : packed, cursor->unpacking ? packed : memory, bytes);
+    copy_bytes(cursor->unpacking ? memory : packed, cursor->unpacking ? packed : memory, bytes);
 }
 
 /* Takes a copy described as packing, and turns it round if need be. */
@@ -152,7 +153,7 @@ static void move_range(struct cursor *cursor, const struct layout *layout, char 
 void buffer_pack(const struct buffer *from, int64_t position, void *packed, int64_t bytes) {
     if (bytes == 0) return;
     if (buffer_is_dense(from))
-        memcpy(packed, buffer_start(from) + position, bytes);
+        copy_bytes(packed, buffer_start(from) + position, bytes);
     else
         move_range(&(struct cursor){packed, false}, &from->type->periodic, from->base, position,
                    bytes);
@@ -161,7 +162,7 @@ void buffer_pack(const struct buffer *from, int64_t position, void *packed, int6
 void buffer_unpack(const struct buffer *to, int64_t position, const void *packed, int64_t bytes) {
     if (bytes == 0) return;
     if (buffer_is_dense(to))
-        memcpy(buffer_start(to) + position, packed, bytes);
+        copy_bytes(buffer_start(to) + position, packed, bytes);
     else
         move_range(&(struct cursor){(char *)packed, true}, &to->type->periodic, to->base, position,
                    bytes);

@@ -2,6 +2,8 @@
 
 #include "data/vector.h"
 
+#include <string.h>
+
 /* From this size on, libc's memcpy repays the call. */
 enum { LONG_BLOCK = 512 };
 
