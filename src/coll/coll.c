@@ -34,7 +34,20 @@ int coll_prepare(struct comm *comm, const struct coll_call *call, struct request
     return error;
 }
 
-static NOINLINE int start_and_wait(struct comm *comm, const struct coll_call *call) {
+/* Programs that run on one rank should not pay for a schedule. */
+static void run_alone(const struct coll_call *call) {
+    if (call->in_place || !call->send.first.type || !call->receive.first.type ||
+        call->kind == COLL_EXSCAN)
+        return;
+    struct buffer from = blocks_at(&call->send, 0), to = blocks_at(&call->receive, 0);
+    buffer_copy(&to, &from, buffer_bytes(&from));
+}
+
+static NOINLINE int run_without_shortcut(struct comm *comm, const struct coll_call *call) {
+    if (comm->size == 1 && !comm_is_inter(comm) && !coll_is_neighborly(call->kind)) {
+        run_alone(call);
+        return MPI_SUCCESS;
+    }
     struct request *request;
     int error = coll_start(comm, call, &request);
     return error ? error : request_finish(request, MPI_STATUS_IGNORE);
@@ -45,7 +58,7 @@ int coll_run(struct comm *comm, const struct coll_call *call) {
     const struct crew *crew = find_shortcut(comm, call);
     if (unlikely(!crew)) {
         lane_unlock_unchanged(comm->lane);
-        return start_and_wait(comm, call);
+        return run_without_shortcut(comm, call);
     }
     /* Another rank may not have the shortcut yet, and then draws a tag for this call. */
     coll_state_next_tag(coll_state_of(comm), false);

@@ -93,6 +93,7 @@ int operation_bind_schedule(struct operation *operation) {
     execution->comm = comm;
     execution->channel = CHANNEL_COLLECTIVE;
     execution->tag = operation->tag;
+    execution->culprit = &operation->held.request->peer;
     execution->crews = plan.has_teams ? operation->attachment->crews : NULL;
     error = execution_init(execution, schedule, &plan.send, &plan.receive);
     if (error) execution_destroy(execution);

@@ -4,6 +4,7 @@
 
 #include "coll/node/combine.h"
 #include "coll/node/signature.h"
+#include "coll/node/varying.h"
 #include "transport/payload.h"
 
 enum flow { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT };
@@ -13,8 +14,6 @@ struct shape {
     bool split;   /* a post has a part for each reader */
     bool reduces; /* readers combine the posts instead of copying each */
 };
-
-enum stage { STAGE_NEW, STAGE_POST, STAGE_READ, STAGE_READ_SLICES };
 
 enum {
     /* Small pieces let readers start early; when ranks share cores, each step costs a switch. */
@@ -37,6 +36,10 @@ bool team_can_run(int size, const struct coll_call *call) {
     case COLL_ALLGATHER:
     case COLL_ALLGATHERV:
     case COLL_ALLTOALL: return true;
+    case COLL_GATHERV:
+    case COLL_SCATTERV:
+    case COLL_ALLTOALLV:
+    case COLL_ALLTOALLW: return size <= VARYING_LARGEST_TEAM;
     case COLL_REDUCE:
     case COLL_ALLREDUCE:
     case COLL_REDUCE_SCATTER:
@@ -47,11 +50,15 @@ bool team_can_run(int size, const struct coll_call *call) {
     }
 }
 
-static int64_t largest_block(const struct blocks *blocks, int size) {
-    int64_t count = 0;
-    for (int member = 0; member < size; member++)
-        count = max64(count, integers_at(blocks->varying->counts, member));
-    return count * blocks->first.type->size;
+/* Sets run->total to the largest block's size, and returns a digest of all the sizes. */
+static int measure_blocks(struct team_run *run, const struct blocks *blocks, int size) {
+    uint64_t digest = 0;
+    for (int member = 0; member < size; member++) {
+        int64_t bytes = integers_at(blocks->varying->counts, member) * blocks->first.type->size;
+        run->total = max64(run->total, bytes);
+        digest = (digest + (uint64_t)bytes) * 0x9E3779B97F4A7C15;
+    }
+    return (int)(digest / (UINT64_MAX / SIGNATURE_ROOT_LIMIT + 1));
 }
 
 static NOINLINE int64_t choose_piece(const struct team *team, const struct team_run *run,
@@ -66,12 +73,15 @@ static NOINLINE int64_t choose_piece(const struct team *team, const struct team_
 static ALWAYS_INLINE void begin(const struct team *team, struct team_run *run, struct shape shape,
                                 const struct blocks *side) {
     const struct coll_call *call = run->call;
-    if (call->kind != COLL_BARRIER)
-        run->total = side->varying ? largest_block(side, team->size) : buffer_bytes(&side->first);
+    int root = shape.flow == ALL_TO_ALL ? 0 : call->root;
+    if (unlikely(side->varying))
+        root = measure_blocks(run, side, team->size);
+    else if (call->kind != COLL_BARRIER)
+        run->total = buffer_bytes(&side->first);
     run->piece = run->total <= CACHE_LINE ? run->total : choose_piece(team, run, shape, run->total);
-    run->signature = signature_of(call->kind, shape.reduces ? call->reduction.op->code : 0,
-                                  shape.flow == ALL_TO_ALL ? 0 : call->root, run->total);
-    run->stage = STAGE_POST;
+    run->signature =
+        signature_of(call->kind, shape.reduces ? call->reduction.op->code : 0, root, run->total);
+    run->stage = RUN_POSTING;
 }
 
 static ALWAYS_INLINE struct span span_of(struct buffer buffer, int64_t position, int64_t most) {
@@ -191,21 +201,10 @@ static ALWAYS_INLINE bool read_step(const struct team *team, struct team_run *ru
     return true;
 }
 
-static ALWAYS_INLINE void end_step(struct team *team, struct team_run *run, enum stage next) {
+static ALWAYS_INLINE void end_step(struct team *team, struct team_run *run, enum run_stage next) {
     slots_end_step(team);
     run->member = 0;
     run->stage = next;
-}
-
-/* After an error, a reader of the root's posts still counts the root's steps, so that the team
- * stays in step. Where all read all, all have seen the mismatch and stop. */
-static COLD bool may_stop_after_error(const struct team *team, struct team_run *run,
-                                      struct shape shape) {
-    if (shape.flow != ROOT_TO_ALL) return true;
-    if (run->position > 0) return false;
-    run->total = signature_bytes(slots_post(team, run->call->root, team->step - 1)->signature);
-    run->piece = choose_piece(team, run, shape, run->total);
-    return false;
 }
 
 static ALWAYS_INLINE bool advance(struct team *team, struct team_run *run, struct shape shape) {
@@ -216,20 +215,19 @@ static ALWAYS_INLINE bool advance(struct team *team, struct team_run *run, struc
     bool keeps =
         !shape.reduces && !is_bcast && !call->in_place && (shape.flow == ALL_TO_ALL || is_root);
     const struct blocks *output = is_bcast ? &call->receive : &call->send;
-    if (run->stage == STAGE_NEW)
+    if (run->stage == RUN_NEW)
         begin(team, run, shape, !reads || (shape.split && posts) ? output : &call->receive);
-    do {
-        if (run->stage == STAGE_POST) {
+    for (;;) {
+        if (run->stage == RUN_POSTING) {
             if (posts && !post(team, run, output, shape.split, false)) return false;
             if (keeps && run->total) copy_own_block(team, run, shape);
-            run->stage = STAGE_READ;
+            run->stage = RUN_READING;
         }
         if (reads && !read_step(team, run, shape)) return false;
-        end_step(team, run, STAGE_POST);
-        if (unlikely(run->error) && may_stop_after_error(team, run, shape)) return true;
         run->position += run->piece;
-    } while (run->position < run->total);
-    return true;
+        if (run->position >= run->total || unlikely(run->error)) return true;
+        end_step(team, run, RUN_POSTING);
+    }
 }
 
 /* The reduced slice goes straight into the next step's post. */
@@ -240,7 +238,7 @@ static bool combine_own_slice(struct team *team, struct team_run *run, bool want
     struct span own = piece_of(run, &run->call->send, team->me, true);
     combine_posts(team, run, true, own,
                   (struct span){buffer_of_bytes(room, own.bytes), 0, own.bytes});
-    end_step(team, run, STAGE_READ_SLICES);
+    end_step(team, run, RUN_READING_SLICES);
     if (run->error) return true;
     slots_publish(team, run, run->piece);
     if (wants_result && own.bytes)
@@ -252,24 +250,25 @@ static bool combine_own_slice(struct team *team, struct team_run *run, bool want
 static NOINLINE bool advance_sliced(struct team *team, struct team_run *run, enum flow flow) {
     const struct coll_call *call = run->call;
     bool wants_result = flow == ALL_TO_ALL || call->root == team->me;
-    if (run->stage == STAGE_NEW) {
+    if (run->stage == RUN_NEW) {
         struct shape shape = {flow, .split = true, .reduces = true};
         begin(team, run, shape, &call->send);
         run->piece = choose_piece(team, run, shape, divide_up(run->total, team->size));
     }
-    for (; run->position < run->total; run->position += team->size * run->piece) {
-        if (run->stage == STAGE_POST) {
+    for (;;) {
+        if (run->stage == RUN_POSTING) {
             if (!post(team, run, &call->send, true, true)) return false;
-            run->stage = STAGE_READ;
+            run->stage = RUN_READING;
         }
-        if (run->stage == STAGE_READ) {
+        if (run->stage == RUN_READING) {
             if (!combine_own_slice(team, run, wants_result)) return false;
             if (run->error) return true;
         }
         if (wants_result && !read_all(team, run, &call->receive, false, true)) return false;
-        end_step(team, run, STAGE_POST);
+        run->position += team->size * run->piece;
+        if (run->position >= run->total) return true;
+        end_step(team, run, RUN_POSTING);
     }
-    return true;
 }
 
 static ALWAYS_INLINE bool advance_reduction(struct team *team, struct team_run *run,
@@ -281,7 +280,7 @@ static ALWAYS_INLINE bool advance_reduction(struct team *team, struct team_run *
     return advance(team, run, (struct shape){flow, .reduces = true});
 }
 
-bool flat_advance(struct team *team, struct team_run *run) {
+static ALWAYS_INLINE bool advance_by_kind(struct team *team, struct team_run *run) {
     switch (run->call->kind) {
     case COLL_BCAST: return advance(team, run, (struct shape){.flow = ROOT_TO_ALL});
     case COLL_SCATTER: return advance(team, run, (struct shape){ROOT_TO_ALL, .split = true});
@@ -292,7 +291,17 @@ bool flat_advance(struct team *team, struct team_run *run) {
     case COLL_REDUCE_SCATTER:
     case COLL_REDUCE_SCATTER_BLOCK:
         return advance(team, run, (struct shape){ALL_TO_ALL, .split = true, .reduces = true});
+    case COLL_GATHERV:
+    case COLL_SCATTERV:
+    case COLL_ALLTOALLV:
+    case COLL_ALLTOALLW: return varying_advance(team, run);
     default: /* the allgathers, and the barrier, which is an allgather of nothing */
         return advance(team, run, (struct shape){.flow = ALL_TO_ALL});
     }
+}
+
+bool flat_advance(struct team *team, struct team_run *run) {
+    if (!advance_by_kind(team, run)) return false;
+    slots_end_call(team);
+    return true;
 }

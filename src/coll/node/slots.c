@@ -3,7 +3,7 @@
 _Static_assert(sizeof(struct post) == CACHE_LINE, "a post is one cache line");
 
 bool slots_await_done(struct team *team, struct team_run *run, uint64_t step) {
-    uint64_t lowest = UINT64_MAX - POST_COUNT;
+    uint64_t lowest = UINT64_MAX;
     for (int member = 0; member < team->size; member++) {
         if (member == team->me) continue;
         /* Acquire: pairs with slots_end_step. */

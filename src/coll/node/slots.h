@@ -3,7 +3,10 @@
  * Every call is a series of steps, which all members number alike. In a step a member may post:
  * write some data, then the step's number beside it. It ends the step by raising its `done`
  * counter. So every shared word has one writer, and a writer reuses a slot once all the counters
- * have passed the step that last used it; there is no closing barrier. */
+ * have passed the step that last used it; there is no closing barrier.
+ *
+ * Each call starts at the next multiple of CALL_STEPS. So if members disagree about a call's
+ * length, which is an error, none mistakes that call's posts for those of the next. */
 #pragma once
 
 #include "base/copy.h"
@@ -11,7 +14,9 @@
 #include "job/doorbell.h"
 
 enum {
+    CALL_STEPS = 1 << 16,
     POST_COUNT = 64,
+    POSTS_PER_CALL = 9, /* odd, so that short calls use every post in turn */
     POST_INLINE_BYTES = 48,
     BANK_COUNT = 4,
     BANK_BYTES = 256 * KIB, /* the most that one post carries */
@@ -46,7 +51,7 @@ static inline int64_t team_banks_offset(int size) {
 struct team {
     struct team_block *block;
     int size, me;
-    uint64_t step;                     /* the one that this member is in, from 1 */
+    uint64_t step;                     /* the one that this member is in */
     uint64_t others_done;              /* the lowest of the others' counters, when last read */
     int64_t banks, claimed, next_free; /* offsets in node memory */
     uint64_t bank_last_step[BANK_COUNT];
@@ -60,7 +65,8 @@ struct team {
 };
 
 static inline struct post *slots_post(const struct team *team, int member, uint64_t step) {
-    return &team->block->members[member].posts[step % POST_COUNT];
+    return &team->block->members[member]
+                .posts[(step / CALL_STEPS * POSTS_PER_CALL + step) % POST_COUNT];
 }
 
 /* Whether all others have ended `step`. If not, notes one that has not. */
@@ -71,10 +77,11 @@ COLD void slots_wake_members(const struct team *team);
 /* Room for this member's data in a step, or NULL while others may still read what is there. */
 static inline char *slots_claim(struct team *team, struct team_run *run, uint64_t step,
                                 int64_t bytes) {
-    if (unlikely(step > team->others_done + POST_COUNT) &&
-        !slots_await_done(team, run, step - POST_COUNT))
+    struct post *post = slots_post(team, team->me, step);
+    uint64_t last_use = atomic_load_explicit(&post->step, memory_order_relaxed);
+    if (unlikely(last_use > team->others_done) && !slots_await_done(team, run, last_use))
         return NULL;
-    if (bytes <= POST_INLINE_BYTES) return slots_post(team, team->me, step)->data;
+    if (bytes <= POST_INLINE_BYTES) return post->data;
     return slots_claim_bank_space(team, run, step, bytes);
 }
 
@@ -108,4 +115,10 @@ static inline void slots_end_step(struct team *team) {
     /* Release: this member's reads come before the writes that reuse their slots. */
     atomic_store_explicit(&team->block->members[team->me].done, team->step++, memory_order_release);
     slots_ring(team);
+}
+
+/* Also ends the call's last step. */
+static inline void slots_end_call(struct team *team) {
+    team->step |= CALL_STEPS - 1;
+    slots_end_step(team);
 }

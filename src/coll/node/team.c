@@ -68,7 +68,7 @@ int team_open(int64_t slots, const process_t *members, int size, struct lane *la
     }
     team->block = node_memory_at(slots);
     team->size = size;
-    team->step = 1;
+    team->step = CALL_STEPS;
     team->banks = slots + team_banks_offset(size) + (int64_t)team->me * MEMBER_DATA_BYTES;
     team->next_free = team->banks;
     team->lane = lane;
@@ -88,7 +88,8 @@ static inline void reset(struct team_run *run) {
     run->error = MPI_SUCCESS;
     run->awaited = PROCESS_UNKNOWN;
     run->started = false;
-    run->stage = run->member = 0;
+    run->stage = RUN_NEW;
+    run->member = 0;
     run->total = run->position = 0;
 }
 

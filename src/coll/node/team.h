@@ -22,10 +22,12 @@ int team_open(int64_t slots, const process_t *members, int size, struct lane *la
 void team_decline(int64_t slots);
 void team_close(struct team *team); /* with no run queued */
 
-/* Whether teams of this size can run the call. Every member gets the same answer. They run
- * barrier, bcast, reduce, allreduce, gather, scatter, allgather(v), alltoall and both
- * reduce-scatters, unless one reduction unit is larger than a slot. */
+/* Whether teams of this size can run the call. Every member gets the same answer. They run all
+ * but the scans and neighbourhood collectives, unless one reduction unit is larger than a slot or
+ * the team is too large for a v form. */
 bool team_can_run(int size, const struct coll_call *call);
+
+enum run_stage { RUN_NEW, RUN_POSTING, RUN_READING, RUN_READING_SLICES };
 
 /* A call in progress. The caller fills in the first four fields. */
 struct team_run {
@@ -39,7 +41,8 @@ struct team_run {
 
     struct list link;
     bool started;
-    int stage, member;
+    enum run_stage stage;
+    int member;
     uint64_t signature;
     int64_t total, piece, position; /* of the largest block, in bytes */
 };

@@ -130,8 +130,8 @@ static void queue_team_step(const struct execution *execution, struct step_state
     const struct crew *crew = &execution->crews[step_of(state)->team.tier];
     struct team_step *team_step = state->team_step;
     team_step->state = state;
-    team_step->run =
-        (struct team_run){&team_step->call, crew->tree, .on_complete = on_team_complete};
+    team_step->run = (struct team_run){&team_step->call, crew->tree, on_team_complete,
+                                       .culprit = execution->culprit};
     team_queue(crew->team, &team_step->run);
 }
 

@@ -19,6 +19,7 @@ struct execution {
     enum comm_channel channel;
     int tag;
     const struct crew *crews; /* by tier */
+    process_t *culprit;       /* for the team steps */
     /* Runs when the three fields below may have changed. Once no steps are left, it may destroy or
      * restart the execution. */
     void (*report)(struct execution *execution);
