@@ -1,5 +1,6 @@
 #include "api/lifecycle.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "coll/coll.h"
@@ -9,6 +10,7 @@
 #include "p2p/p2p.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 enum phase lifecycle_phase;
 
@@ -26,12 +28,33 @@ static int start_communication(void) {
     return p2p_init();
 }
 
+static void serve_while(bool (*is_needed)(void)) {
+    struct waiter waiter = {0};
+    while (is_needed()) progress_or_pause(&waiter, job.rank);
+    waiter_reset(&waiter);
+}
+
+static bool some_rank_runs(void) { return node_memory->finished < job.size; }
+static bool some_rank_lingers(void) { return node_memory->lingering > 0; }
+
+/* Once every rank is finalizing nothing new starts, so what stops moving will never match. */
+static void finish_abandoned_requests(void) {
+    enum { PATIENCE = 100 * MILLISECOND };
+    for (int64_t moved_at = clock_nanoseconds();
+         requests_abandoned > 0 && clock_nanoseconds() - moved_at < PATIENCE; sched_yield())
+        if (progress()) moved_at = clock_nanoseconds();
+    node_memory->lingering--;
+    node_memory_wake_all(node_memory);
+}
+
 /* Others may still need this rank for a buffered or abandoned send, or to answer a cancel. */
 static void serve_until_all_finish(void) {
+    bool lingers = requests_abandoned > 0;
+    if (lingers) node_memory->lingering++;
     node_memory_set_stage(node_memory, job.rank, STAGE_FINALIZING);
-    struct waiter waiter = {0};
-    while (node_memory->finished < job.size) progress_or_pause(&waiter, job.rank);
-    waiter_reset(&waiter);
+    serve_while(some_rank_runs);
+    if (lingers) finish_abandoned_requests();
+    serve_while(some_rank_lingers);
 }
 
 int lifecycle_init(int required_thread_level) {
@@ -41,7 +64,8 @@ int lifecycle_init(int required_thread_level) {
         return error_new(MPI_ERR_ARG, "required is %d, which is no MPI_THREAD_* level",
                          required_thread_level);
     int error = settings_load();
-    threads_allowed = required_thread_level == MPI_THREAD_MULTIPLE || settings.progress_thread;
+    wait_allows_threads = required_thread_level == MPI_THREAD_MULTIPLE;
+    threads_allowed = wait_allows_threads || settings.progress_thread;
     if (!error) error = job_join();
     if (!error) error = start_communication();
     if (!error) error = comm_define_predefined();

@@ -106,7 +106,7 @@ static int await_any(enum completion how, int count, const MPI_Request *handles,
         if (!error && !moved && is_stuck(found)) wait_after_failed_test(found->only_peer);
         return error;
     }
-    struct waiter waiter = {0};
+    struct waiter waiter = {.is_cancellable = true};
     while (!error && is_stuck(found)) {
         progress_or_pause(&waiter, found->only_peer);
         error = survey(count, handles, found);

@@ -36,11 +36,9 @@ static bool poll_lanes(uint32_t chosen, bool thoroughly) {
     return moved;
 }
 
-bool progress_all_lanes(struct waiter *waiter, process_t awaited) {
+bool progress_all_lanes(struct waiter *waiter, process_t awaited, bool thoroughly) {
     struct lane_holder held = lanes_held;
     struct lane *own = held.any ? &lanes[__builtin_ctzll(held.any) / 8] : NULL;
-    /* While drowsy, every lane needs a thorough look, after the doorbell was armed. */
-    bool thoroughly = waiter && waiter_is_drowsy(waiter);
     if (own) {
         lanes_held.any = 0;
         lock_release(&own->lock);

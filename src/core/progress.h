@@ -16,13 +16,18 @@ static inline bool progress_is_simple(void) {
            likely(!atomic_load_explicit(&lanes->port.self->further_lanes, memory_order_relaxed));
 }
 
-/* The general case of both functions below; `waiter` may be NULL. */
-bool progress_all_lanes(struct waiter *waiter, process_t awaited);
+/* The general case of the functions below; `waiter` may be NULL. A thorough round skips no ring,
+ * and no lane that another thread holds. */
+bool progress_all_lanes(struct waiter *waiter, process_t awaited, bool thoroughly);
+
+static inline bool progress_thoroughly(void) {
+    return progress_all_lanes(NULL, PROCESS_UNKNOWN, true);
+}
 
 /* One round. Returns whether anything moved. */
 static inline bool progress(void) {
-    bool moved =
-        progress_is_simple() ? progress_lane(lanes) : progress_all_lanes(NULL, PROCESS_UNKNOWN);
+    bool moved = progress_is_simple() ? progress_lane(lanes)
+                                      : progress_all_lanes(NULL, PROCESS_UNKNOWN, false);
     if (moved && unlikely(atomic_load_explicit(&node_memory->gone, memory_order_relaxed)))
         wait_note_progress();
     return moved;
@@ -36,7 +41,7 @@ static inline bool progress(void) {
  */
 static inline void progress_or_pause(struct waiter *waiter, process_t awaited) {
     if (!progress_is_simple() || unlikely(waiter_is_drowsy(waiter)))
-        progress_all_lanes(waiter, awaited);
+        progress_all_lanes(waiter, awaited, waiter_is_drowsy(waiter));
     else if (progress_lane(lanes))
         waiter_reset(waiter);
     else

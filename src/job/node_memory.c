@@ -54,13 +54,16 @@ int node_memory_map(int descriptor, struct node_header **memory) {
 
 void node_memory_unmap(struct node_header *memory) { munmap(memory, (size_t)memory->bytes); }
 
+void node_memory_wake_all(struct node_header *memory) {
+    for (int i = 0; i < memory->rank_count; i++) doorbell_ring(&memory->ranks[i]);
+}
+
 void node_memory_set_stage(struct node_header *memory, int rank, enum rank_stage stage) {
     bool was_running = atomic_exchange(&memory->ranks[rank].stage, stage) == STAGE_RUNNING;
     if (stage == STAGE_GONE) memory->gone++;
     bool was_last = was_running && ++memory->finished == memory->rank_count;
     /* Sleepers see other changes when they next time out, which spares a storm at finalize. */
-    if (was_last || stage == STAGE_GONE)
-        for (int i = 0; i < memory->rank_count; i++) doorbell_ring(&memory->ranks[i]);
+    if (was_last || stage == STAGE_GONE) node_memory_wake_all(memory);
 }
 
 int64_t node_memory_allocate(int64_t bytes) {

@@ -44,6 +44,7 @@ struct node_header {
     _Alignas(LINE_PAIR) _Atomic int32_t sleeping; /* threads whose doorbell must be rung */
     _Atomic int32_t finished;                     /* ranks past STAGE_RUNNING */
     _Atomic int32_t gone;                         /* ranks at STAGE_GONE */
+    _Atomic int32_t lingering; /* finalizing ranks with freed requests to finish */
     struct node_rank ranks[];
 };
 
@@ -61,6 +62,8 @@ extern int node_memory_file;
 int node_memory_create(int rank_count, int *descriptor);
 int node_memory_map(int descriptor, struct node_header **memory);
 void node_memory_unmap(struct node_header *memory);
+
+void node_memory_wake_all(struct node_header *memory);
 
 /* Moves a rank past STAGE_RUNNING, and wakes the ranks that might be waiting for it. */
 void node_memory_set_stage(struct node_header *memory, int rank, enum rank_stage stage);

@@ -16,21 +16,23 @@ enum {
     /* A yield that takes this long has let another process run. */
     CONTESTED_YIELD_TIME = 8 * MICROSECOND,
     FUTILE_TESTING_TIME = 500 * MILLISECOND,
+    WORK_BETWEEN_TESTS = 2 * MILLISECOND, /* of CPU time; an interrupt is shorter */
     NOBODY = -1,
 };
 
 THREAD_LOCAL uint32_t wait_spin_limit;
+bool wait_allows_threads;
 
 static _Atomic int drowsy_threads;
 
 static struct node_rank *rank_at(process_t process) { return &node_memory->ranks[process]; }
 static bool is_asleep(const struct node_rank *rank) { return rank->doorbell & DOORBELL_ASLEEP; }
 
-/* Any message would have rung a sleeper's doorbell, so a finalizing sleeper has said its last. But
- * a wait for it is not hopeless if another thread could still cancel the wait. */
+static bool threads_may_call(void) { return wait_allows_threads && threads_active(); }
+
+/* Any message would have rung a sleeper's doorbell, so a finalizing sleeper has said its last. */
 static bool has_finished(const struct node_rank *rank) {
-    return rank->stage == STAGE_GONE ||
-           (rank->stage == STAGE_FINALIZING && is_asleep(rank) && !threads_active());
+    return rank->stage == STAGE_GONE || (rank->stage == STAGE_FINALIZING && is_asleep(rank));
 }
 
 static bool is_stuck(const struct node_rank *rank) {
@@ -45,7 +47,8 @@ static int find_missing_rank(process_t awaited) {
     for (int other = 0; other < job.size; other++) {
         const struct node_rank *rank = rank_at(other);
         if (other == job.rank) continue;
-        if (!has_finished(rank) && !(node_memory->gone && is_stuck(rank))) return NOBODY;
+        if (!has_finished(rank) && !(node_memory->gone && is_stuck(rank) && !threads_may_call()))
+            return NOBODY;
         if (rank->stage == STAGE_GONE || (missing == NOBODY && has_finished(rank))) missing = other;
     }
     return missing;
@@ -107,6 +110,9 @@ static void sleep_until_rung(struct waiter *waiter) {
 /* A finished rank's last words may have just arrived, so the caller must look once more. */
 static void sleep_unless_hopeless(struct waiter *waiter, process_t awaited) {
     int missing = find_missing_rank(awaited);
+    /* Another thread could yet cancel the wait, or send to a wildcard. */
+    bool has_way_out = threads_may_call() && (waiter->is_cancellable || awaited == PROCESS_UNKNOWN);
+    if (missing != NOBODY && has_way_out && rank_at(missing)->stage != STAGE_GONE) missing = NOBODY;
     if (waiter->phase == WAITER_DOOMED && waiter->missing_rank == missing)
         job_abort_abandoned(missing);
     waiter->missing_rank = missing;
@@ -150,11 +156,18 @@ void wait_note_progress(void) {
     rank_at(job.rank)->tests_in_vain_until = 0;
 }
 
-/* A program may give up on what it tests for, so only a long run of tests counts as a wait. */
+/* A program may give up on what it tests for, so only a long run of tests counts as a wait, and
+ * only if it does no work between them. */
 static COLD void check_futile_testing(process_t awaited) {
-    int64_t now = clock_nanoseconds(), first = first_futile_test;
-    if (!first || now - latest_futile_test > FUTILE_TESTING_TIME) first_futile_test = first = now;
+    static THREAD_LOCAL int64_t cpu_at_last_test;
+    int64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID), now = clock_nanoseconds();
+    if (cpu - cpu_at_last_test > WORK_BETWEEN_TESTS ||
+        now - latest_futile_test > FUTILE_TESTING_TIME)
+        wait_note_progress();
+    cpu_at_last_test = cpu;
     latest_futile_test = now;
+    int64_t first = first_futile_test;
+    if (!first) first_futile_test = first = now;
     if (now - first < FUTILE_TESTING_TIME) return;
     rank_at(job.rank)->tests_in_vain_until = now + FUTILE_TESTING_TIME / 2;
     int missing = find_missing_rank(awaited);

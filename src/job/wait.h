@@ -8,18 +8,22 @@
 
 enum waiter_phase { WAITER_SPINNING, WAITER_YIELDING, WAITER_ARMED, WAITER_DOZED, WAITER_DOOMED };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for the last field. */
 struct waiter {
     uint32_t spins;
     enum waiter_phase phase;
     int64_t yielding_since;
     uint32_t doorbell; /* its value when armed */
     int missing_rank;
+    bool is_cancellable; /* another thread of the program could end the wait with MPI_Cancel */
 };
 
 /* How many pauses are spent spinning: none while others want this thread's core. It starts at none
  * and grows with each yield that finds the core free. */
 extern THREAD_LOCAL uint32_t wait_spin_limit;
+
+/* The program has MPI_THREAD_MULTIPLE, so one thread's wait does not stop its process. */
+extern bool wait_allows_threads;
 
 void waiter_rest(struct waiter *waiter, process_t awaited);
 void waiter_disarm(void);

@@ -98,8 +98,9 @@ static void finish_message(struct request *send) {
 
 static int send_message(struct buffered_message *message, const struct buffer *data,
                         struct envelope envelope, struct comm *comm) {
-    for (int64_t room; !admit(message, &room);)
-        if (!progress())
+    bool may_clear = true; /* whether earlier messages may have left since the last look */
+    for (int64_t room; !admit(message, &room); may_clear = progress_thoroughly())
+        if (!may_clear)
             return error_new(MPI_ERR_BUFFER,
                              "the message has %" PRId64
                              " bytes, but the attached buffer of %" PRId64

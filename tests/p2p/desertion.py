@@ -7,9 +7,10 @@ import unittest
 CALLS = ["Recv", "Probe", "Ssend", "Send", "Waitall", "Waitany", "Barrier", "wildcard", "flood"]
 
 
-def run(departure, call, ranks=2):
+def run(departure, call, ranks=2, options=()):
     mpiexec = os.path.join(os.environ["TEST_PREFIX"], "bin", "mpiexec")
-    command = [mpiexec, "-n", str(ranks), os.environ["TEST_DESERTER"], departure, call]
+    command = [mpiexec, *options, "-n", str(ranks)]
+    command += [os.environ["TEST_DESERTER"], departure, call]
     return subprocess.run(command, capture_output=True, text=True, timeout=10, check=False)
 
 
@@ -33,6 +34,11 @@ class Desertion(unittest.TestCase):
                 job = run(departure, call, ranks=3)
                 self.assertEqual(job.returncode, 1)
                 self.assertRegex(job.stderr, r"^mpiexec: rank 1 .* is still waiting for it\n$")
+
+    def test_the_progress_thread_does_not_hide_it(self):
+        job = run("finalize", "Waitall", options=["-x", "TUTTI_PROGRESS_THREAD=on"])
+        self.assertEqual(job.returncode, 1)
+        self.assertIn("rank 1 called MPI_Finalize", job.stderr)
 
     def test_a_long_poll_for_another_rank_is_no_error(self):
         job = run("exit", "nothing", ranks=3)

@@ -114,7 +114,17 @@ int main(void) {
     }
     free_type(&out);
     if (world_rank > 0) receive_message(LARGE, world_rank - 1, 1, WORLD);
+
+    /* It also completes a receive whose request was freed. */
+    struct payload in = payload_empty(LARGE, 0), last = payload_filled(LARGE, 0, 2);
+    MPI_Irecv(BUFFER(in), previous_rank(), 2, WORLD, &request);
+    MPI_Request_free(&request);
+    MPI_Isend(BUFFER(last), next_rank(), 2, WORLD, &request);
+    MPI_Request_free(&request);
     int code = test_finish();
+    payload_expect(&in, 2, LARGE);
+    payload_free(&in);
+    payload_free(&last);
     payload_free(&out);
     return code;
 }
