@@ -79,6 +79,7 @@ def body(procedure: Procedure) -> list[str]:
     comm = (expand(holder, "raises_on", procedure) or holder.name) if holder else "NULL"
     return [
         *(f"{declare(p.kind['local'], p.name)} = {{0}};" for p in locals_),
+        *(["tables_lock();"] if "locked" in fields else []),
         f"int error = {'MPI_SUCCESS' if 'anytime' in fields else 'call_check_running()'};",
         *steps(procedure, checking_order(procedure), "check", "error = {};"),
         *([f"if (!error) error = {fields['call']};"] if "call" in fields else []),
@@ -86,6 +87,7 @@ def body(procedure: Procedure) -> list[str]:
         *steps(procedure, parameters, "publish", "error = {};"),
         *steps(procedure, parameters, "store", "{};"),
         *(expand(p, "cleanup", procedure) + ";" for p in parameters if "cleanup" in p.kind),
+        *(["tables_unlock();"] if "locked" in fields else []),
         finish(procedure, comm),
     ]
 

@@ -1,5 +1,7 @@
 #include "api/arguments.h"
 
+#include "core/info.h"
+
 #include <stdio.h>
 
 int check_unusual_buffer(const char *name, struct buffer buffer) {
@@ -22,6 +24,14 @@ int check_counts(const char *name, struct integers counts, int64_t length) {
             error =
                 error_new(MPI_ERR_COUNT, "%s[%" PRId64 "] is %" PRId64 ", but must not be negative",
                           name, i, integers_at(counts, i));
+    return error;
+}
+
+int convert_hints(const char *name, MPI_Info handle, struct info **copy) {
+    tables_lock();
+    const struct info *info = handle_lookup((handle_t)handle, HANDLE_INFO);
+    int error = check_handle(name, handle, HANDLE_INFO, info) ?: info_duplicate(info, copy);
+    tables_unlock();
     return error;
 }
 

@@ -20,7 +20,8 @@ static inline int call_unsupported(void) {
 }
 
 static inline int call_check_running(void) {
-    if (likely(lifecycle_phase == PHASE_RUNNING)) return MPI_SUCCESS;
+    if (likely(atomic_load_explicit(&lifecycle_phase, memory_order_relaxed) == PHASE_RUNNING))
+        return MPI_SUCCESS;
     return error_new(MPI_ERR_OTHER, "called %s",
                      lifecycle_phase == PHASE_BEFORE ? "before MPI_Init" : "after MPI_Finalize");
 }
@@ -73,6 +74,9 @@ static inline int check_peer(const char *name, int rank, const struct comm *comm
 }
 
 int check_counts(const char *name, struct integers counts, int64_t length);
+
+/* The caller releases *copy. */
+int convert_hints(const char *name, MPI_Info handle, struct info **copy);
 
 /* Looks up each handle. The caller frees *types, also after an error. */
 int convert_datatypes(const char *name, const MPI_Datatype *handles, int64_t length,

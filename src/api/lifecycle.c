@@ -12,7 +12,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-enum phase lifecycle_phase;
+_Atomic enum phase lifecycle_phase;
 
 static int thread_level;
 static pthread_t main_thread;
@@ -84,7 +84,7 @@ int lifecycle_finalize(void) {
     if (!error) error = attributes_clear(&comm_world.attributes, &comm_world.object);
     if (error) return error;
     if (settings.progress_thread) progress_thread_stop();
-    threads_allowed = false; /* the standard lets no other thread be in MPI now */
+    threads_allow(false); /* the standard lets no other thread communicate now */
     serve_until_all_finish();
     coll_finish();
     job_leave();

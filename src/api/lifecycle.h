@@ -3,7 +3,9 @@
 
 #include "base/basics.h"
 
-extern enum phase { PHASE_BEFORE, PHASE_RUNNING, PHASE_AFTER } lifecycle_phase;
+enum phase { PHASE_BEFORE, PHASE_RUNNING, PHASE_AFTER };
+
+extern _Atomic enum phase lifecycle_phase;
 
 int lifecycle_init(int required_thread_level);
 int lifecycle_finalize(void);

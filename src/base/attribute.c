@@ -1,4 +1,5 @@
-/* Callbacks may call MPI on the same object, so no list position is trusted across one. */
+/* Callbacks may call MPI on the same object, so no list position is trusted across one. The table
+ * lock guards lists and keys, and is let go for each callback. */
 #include "base/attribute.h"
 
 #include "base/error.h"
@@ -138,7 +139,9 @@ static int delete_one(struct attributes *attributes, struct object *owner,
                       struct attribute *attribute) {
     if (!attribute || attribute->is_being_deleted) return MPI_SUCCESS;
     attribute->is_being_deleted = true;
+    tables_unlock();
     int error = call_delete(attribute->key, owner->handle, attribute->value);
+    tables_lock();
     attribute->is_being_deleted = false;
     if (!error) attribute_free(detach(attributes, attribute));
     return error;
@@ -150,12 +153,15 @@ bool attributes_get(const struct attributes *attributes, const struct keyval *ke
     return attribute != NULL;
 }
 
-int attributes_set(struct attributes *attributes, struct object *owner, struct keyval *key,
+static int replace(struct attributes *attributes, struct object *owner, struct keyval *key,
                    void *value) {
     if (key->is_freed) return error_new(MPI_ERR_KEYVAL, "the key has been freed");
     struct attribute *attribute = attribute_new(key, value);
     if (!attribute) return error_no_memory("an attribute");
-    int error = attributes_delete(attributes, owner, key);
+    int error = MPI_SUCCESS;
+    /* Another thread may set the key while a delete callback runs. */
+    for (struct attribute *old; !error && (old = find(attributes, key)) && !old->is_being_deleted;)
+        error = delete_one(attributes, owner, old);
     if (error)
         attribute_free(attribute);
     else
@@ -163,8 +169,19 @@ int attributes_set(struct attributes *attributes, struct object *owner, struct k
     return error;
 }
 
+int attributes_set(struct attributes *attributes, struct object *owner, struct keyval *key,
+                   void *value) {
+    tables_lock();
+    int error = replace(attributes, owner, key, value);
+    tables_unlock();
+    return error;
+}
+
 int attributes_delete(struct attributes *attributes, struct object *owner, struct keyval *key) {
-    return delete_one(attributes, owner, find(attributes, key));
+    tables_lock();
+    int error = delete_one(attributes, owner, find(attributes, key));
+    tables_unlock();
+    return error;
 }
 
 /* Fills `blanks` with an attribute for each key of `from`, in the opposite order. */
@@ -179,12 +196,17 @@ static int list_keys(struct attributes *blanks, const struct attributes *from) {
 
 int attributes_copy(struct attributes *to, const struct attributes *from, struct object *owner) {
     struct attributes blanks = {0};
+    tables_lock();
     int error = list_keys(&blanks, from);
+    tables_unlock();
     while (blanks.latest) {
         struct attribute *copy = detach(&blanks, blanks.latest);
         void *value;
         int is_copied = false;
-        if (!error && attributes_get(from, copy->key, &value))
+        tables_lock();
+        bool is_set = attributes_get(from, copy->key, &value);
+        tables_unlock();
+        if (!error && is_set)
             error = call_copy(copy->key, owner->handle, value, &copy->value, &is_copied);
         if (!error && is_copied)
             attach(to, copy);
@@ -194,14 +216,21 @@ int attributes_copy(struct attributes *to, const struct attributes *from, struct
     return error;
 }
 
-int attributes_clear(struct attributes *attributes, struct object *owner) {
+static int check_none_is_being_deleted(const struct attributes *attributes) {
     for (struct attribute *attribute = attributes->latest; attribute;
          attribute = attribute->earlier)
         if (attribute->is_being_deleted)
             return error_new(MPI_ERR_OTHER, "an attribute's delete callback cannot free the object "
                                             "that holds the attribute");
-    int error = MPI_SUCCESS;
-    while (!error && attributes->latest) error = delete_one(attributes, owner, attributes->latest);
+    return MPI_SUCCESS;
+}
+
+int attributes_clear(struct attributes *attributes, struct object *owner) {
+    tables_lock();
+    int error = check_none_is_being_deleted(attributes);
+    while (!error && attributes->latest && !attributes->latest->is_being_deleted)
+        error = delete_one(attributes, owner, attributes->latest);
+    tables_unlock();
     return error;
 }
 

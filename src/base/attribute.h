@@ -1,4 +1,5 @@
-/* Attribute keys, and the values that programs cache on communicators, datatypes and windows. */
+/* Attribute keys, and the values that programs cache on communicators, datatypes and windows.
+ * keyval_free and attributes_get need the table lock; the others must be called without it. */
 #pragma once
 
 #include "base/object.h"

@@ -1,7 +1,8 @@
 #include "base/error.h"
 
+#include "base/lock.h"
+
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -31,7 +32,8 @@ static struct record *record_of(int code) {
 }
 
 int error_record(int class, const char *format, ...) {
-    static atomic_uint recorded;
+    static unsigned recorded;
+    tables_lock();
     int index = (int)(recorded++ % RECORD_COUNT);
     struct record *record = &records[index];
     char message[sizeof record->message]; /* an argument may be the message being replaced */
@@ -40,15 +42,18 @@ int error_record(int class, const char *format, ...) {
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     memcpy(record->message, message, sizeof message);
-    record->code = FIRST_CODE + index * CLASS_LIMIT + class;
-    return record->code;
+    int code = record->code = FIRST_CODE + index * CLASS_LIMIT + class;
+    tables_unlock();
+    return code;
 }
 
 void error_add_context(int code, const char *context) {
+    tables_lock();
     struct record *record = record_of(code);
     char message[sizeof record->message];
     if (record && snprintf(message, sizeof message, "%s: %s", context, record->message) > 0)
         memcpy(record->message, message, sizeof message);
+    tables_unlock();
 }
 
 int error_class_of(int code) {

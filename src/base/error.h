@@ -19,7 +19,8 @@ COLD void error_add_context(int code, const char *context);
 /* The class of a predefined code or one from error_new; -1 for any other number. */
 int error_class_of(int code);
 
-/* The message given to error_new, or NULL if the code has none (any more). */
+/* The message given to error_new, or NULL if the code has none (any more). Hold the table
+ * lock while using it. */
 const char *error_message(int code);
 
 /* Lets compilers and analysers drop the paths on which a new error would be success. */

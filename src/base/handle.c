@@ -36,27 +36,41 @@ void handle_define(handle_t predefined, enum handle_kind kind, void *object) {
     *handle_slot(predefined) = (struct handle_slot){.kind = kind, .object = object};
 }
 
-static int take_slot(enum handle_kind kind, void *object, handle_t *handle) {
-    uint32_t index = first_free;
-    if (index) {
-        first_free = handle_slots[index].next_free;
-    } else {
-        if (first_unused == SLOT_LIMIT)
-            return error_new(MPI_ERR_NO_MEM, "all %d handles are in use", SLOT_LIMIT);
-        if (first_unused == handle_slot_count && !table_grow()) return error_no_memory("a handle");
-        index = first_unused++;
-        handle_slots[index].generation = 1;
-    }
+static int take_unused(uint32_t count, uint32_t *first) {
+    uint32_t start = (uint32_t)round_up(first_unused, count);
+    if (start == SLOT_LIMIT)
+        return error_new(MPI_ERR_NO_MEM, "all %d handles are in use", SLOT_LIMIT);
+    if (start == handle_slot_count && !table_grow()) return error_no_memory("a handle");
+    first_unused = start + count;
+    for (uint32_t index = start; index < first_unused; index++) handle_slots[index].generation = 1;
+    *first = start;
+    return MPI_SUCCESS;
+}
+
+static handle_t fill_slot(uint32_t index, enum handle_kind kind, void *object) {
     struct handle_slot *slot = &handle_slots[index];
     slot->kind = kind;
     slot->object = object;
-    *handle = (handle_t)slot->generation << 32 | index;
-    return MPI_SUCCESS;
+    return (handle_t)slot->generation << 32 | index;
 }
 
 int handle_allocate(enum handle_kind kind, void *object, handle_t *handle) {
     tables_lock();
-    int error = take_slot(kind, object, handle);
+    uint32_t index = first_free;
+    if (index) first_free = handle_slots[index].next_free;
+    int error = index ? MPI_SUCCESS : take_unused(1, &index);
+    if (!error) *handle = fill_slot(index, kind, object);
+    tables_unlock();
+    return error;
+}
+
+int handle_allocate_run(enum handle_kind kind, void *objects, size_t object_bytes,
+                        handle_t *first) {
+    uint32_t index = 0;
+    tables_lock();
+    int error = take_unused(HANDLE_RUN, &index);
+    for (uint32_t i = 0; !error && i < HANDLE_RUN; i++)
+        *first = fill_slot(index + i, kind, (char *)objects + i * object_bytes) - i;
     tables_unlock();
     return error;
 }

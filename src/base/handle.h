@@ -24,7 +24,7 @@ enum handle_kind {
     HANDLE_HIDDEN_REQUEST, /* in flight, but not (or no longer) the program's to name */
 };
 
-enum { HANDLE_PREDEFINED_LIMIT = 1024 };
+enum { HANDLE_PREDEFINED_LIMIT = 1024, HANDLE_RUN = 64 };
 
 struct handle_slot {
     uint32_t generation;
@@ -65,6 +65,10 @@ static inline handle_t handle_renew(handle_t handle) {
 void handle_define(handle_t predefined, enum handle_kind kind, void *object);
 int handle_allocate(enum handle_kind kind, void *object, handle_t *handle);
 void handle_free(handle_t handle);
+
+/* Consecutive handles for an array of HANDLE_RUN objects. Their slots share no cache line with
+ * others, so one thread can keep renewing them without slowing another. */
+int handle_allocate_run(enum handle_kind kind, void *objects, size_t object_bytes, handle_t *first);
 
 /* The error for an argument that handle_lookup refused. */
 COLD int handle_refuse(const char *argument, handle_t handle, enum handle_kind kind);

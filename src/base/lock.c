@@ -36,9 +36,16 @@ static _Alignas(LINE_PAIR) struct lock tables;
 static THREAD_LOCAL int tables_depth;
 
 void tables_lock(void) {
-    if (threads_active() && tables_depth++ == 0) lock_acquire(&tables);
+    if (!__libc_single_threaded && tables_depth++ == 0) lock_acquire(&tables);
 }
 
 void tables_unlock(void) {
     if (tables_depth && --tables_depth == 0) lock_release(&tables);
+}
+
+/* Calls that are allowed at any time may be releasing objects now, under the table lock. */
+void threads_allow(bool allowed) {
+    tables_lock();
+    threads_allowed = allowed;
+    tables_unlock();
 }

@@ -2,7 +2,8 @@
  *
  * A lane's lock guards its queues, requests and collectives. The table lock guards all else that
  * threads share, such as handles and attribute lists. It is taken last, held briefly, and never
- * held while waiting or calling the program. Reference counts are atomic. */
+ * held while waiting, calling the program, or releasing a communicator, window or request, whose
+ * end may lock a lane. Reference counts are atomic. */
 #pragma once
 
 #include "base/basics.h"
@@ -15,6 +16,8 @@
 
 /* MPI_THREAD_MULTIPLE is provided, or a progress thread runs. */
 extern bool threads_allowed;
+
+void threads_allow(bool allowed);
 
 static inline bool threads_active(void) {
     return unlikely(threads_allowed) && !__libc_single_threaded;
@@ -49,6 +52,7 @@ static inline void lock_release(struct lock *lock) {
     atomic_store_explicit(&lock->held, false, memory_order_release);
 }
 
-/* These may nest. */
+/* These may nest. They lock at every thread level, because any thread may make the calls that are
+ * allowed at any time, such as those on info objects. */
 void tables_lock(void);
 void tables_unlock(void);

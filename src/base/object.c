@@ -2,6 +2,9 @@
 
 #include "base/error.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 void object_define(struct object *object, enum handle_kind kind, const void *constant) {
     *object = (struct object){.handle = (handle_t)constant};
     handle_define(object->handle, kind, object);
@@ -15,6 +18,15 @@ int object_publish(struct object *object, enum handle_kind kind) {
     tables_unlock();
     if (error) object_release(object);
     return error;
+}
+
+int object_set_name(char **name, const char *text) {
+    if (!*name) *name = malloc(MPI_MAX_OBJECT_NAME);
+    if (!*name) return error_no_memory("a name");
+    size_t length = strnlen(text, MPI_MAX_OBJECT_NAME - 1);
+    while (length > 0 && text[length - 1] == ' ') length--;
+    *(char *)mempcpy(*name, text, length) = '\0';
+    return MPI_SUCCESS;
 }
 
 void object_withdraw(struct object *object) {

@@ -43,5 +43,9 @@ void object_define(struct object *object, enum handle_kind kind, const void *con
 /* Hands the caller's reference to the program, as object->handle. Releases it on failure. */
 int object_publish(struct object *object, enum handle_kind kind);
 
+/* Sets a communicator's, window's or datatype's name, under the table lock. The room for it is
+ * allocated once, so a pointer to it lasts as long as the object. */
+int object_set_name(char **name, const char *text);
+
 /* The program frees its handle: undoes one object_publish. */
 void object_withdraw(struct object *object);

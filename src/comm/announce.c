@@ -99,7 +99,9 @@ int announce_start(struct comm *parent, int tag, struct comm *comm, struct reque
                               .is_informed = position == 0,
                               .distance = distance_to_last_child(position, members_count(comm))};
     task_init(&self->task, advance);
+    lane_lock(parent->lane);
     advance(&self->task);
+    lane_unlock(parent->lane);
     return MPI_SUCCESS;
 }
 

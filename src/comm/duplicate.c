@@ -74,7 +74,9 @@ int comm_start_duplicate(struct comm *parent, const struct info *hints, struct c
     if (error) return comm_finish(made, error, comm);
     error = comm_set_hints(made, hints);
     if (!error) error = inherit(made, parent);
+    lane_lock(parent->lane);
     if (!error) error = hide_until_complete(made, *request);
     if (error) free_when_complete(*request);
+    lane_unlock_unchanged(parent->lane);
     return comm_finish(made, error, comm);
 }

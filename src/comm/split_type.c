@@ -65,7 +65,9 @@ static int check_type(int type, const struct info *hints) {
 /* Every type takes the same steps, since ranks that pass MPI_UNDEFINED do not know the others'. */
 int comm_split_type(struct comm *parent, int type, int key, struct info *hints,
                     struct comm **comm) {
+    tables_lock();
     enum level level = requested_level(type, hints);
+    tables_unlock();
     struct place own = own_place(type, level);
     void *places;
     int error = members_gather(parent, &own, sizeof own, &places);
@@ -75,9 +77,11 @@ int comm_split_type(struct comm *parent, int type, int key, struct info *hints,
     struct comm *made = NULL;
     error = comm_split(parent, color_of(&own, places, level), key, &made);
     free(places);
+    tables_lock();
     if (!error) error = check_type(type, hints);
     if (!error && made) error = comm_set_hints(made, hints);
     if (!error && made && hints && type == MPI_COMM_TYPE_HW_UNGUIDED)
         error = info_set(hints, resource_key, hardware_level_name(level));
+    tables_unlock();
     return comm_finish(made, error, comm);
 }

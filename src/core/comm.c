@@ -6,7 +6,6 @@
 #include "job/hardware.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct comm comm_world, comm_self;
 
@@ -53,7 +52,9 @@ int comm_allocate(const struct comm *parent, struct group *group, struct group *
                   struct comm **comm) {
     struct comm *made = malloc(sizeof *made);
     if (!made) return error_no_memory("a communicator");
+    tables_lock();
     comm_init(made, group, peers, parent->errhandler);
+    tables_unlock();
     object_init(&made->object, comm_destroy);
     *comm = made;
     return MPI_SUCCESS;
@@ -112,16 +113,9 @@ const char *comm_get_name(const struct comm *comm) {
     return comm == &comm_world ? "MPI_COMM_WORLD" : comm == &comm_self ? "MPI_COMM_SELF" : "";
 }
 
-int comm_set_name(struct comm *comm, const char *name) {
-    size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
-    while (length > 0 && name[length - 1] == ' ') length--;
-    char *copy = strndup(name, length);
-    if (!copy) return error_no_memory("a name");
-    free(comm->name);
-    comm->name = copy;
-    return MPI_SUCCESS;
-}
-
 const char *comm_label(const struct comm *comm) {
-    return *comm_get_name(comm) ? comm_get_name(comm) : "the communicator";
+    tables_lock();
+    const char *label = *comm_get_name(comm) ? comm_get_name(comm) : "the communicator";
+    tables_unlock();
+    return label;
 }

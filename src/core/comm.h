@@ -21,10 +21,12 @@ struct comm {
     struct group *group;
     struct group *peers; /* whom ranks name: `group`, or an intercommunicator's remote group */
     struct lane *lane;
+    /* The table lock guards these four. */
     struct errhandler *errhandler;
     struct attributes attributes;
-    char *name;          /* NULL until the program sets one */
-    struct info *hints;  /* NULL while all have their defaults */
+    char *name;         /* NULL until the program sets one */
+    struct info *hints; /* NULL while all have their defaults */
+
     uint32_t duplicates; /* how many were announced on CHANNEL_SETUP, to keep those apart */
     handle_t window;     /* if this is a window's own communicator, whose errors are the window's */
 
@@ -61,8 +63,8 @@ int comm_check_inter(const struct comm *comm, bool must_be_inter);
 /* MPI_IDENT, MPI_CONGRUENT, MPI_SIMILAR or MPI_UNEQUAL. */
 int comm_compare(const struct comm *left, const struct comm *right);
 
+/* Needs the table lock. */
 const char *comm_get_name(const struct comm *comm);
-int comm_set_name(struct comm *comm, const char *name);
 
 /* The communicator's name, or "the communicator": for messages. */
 const char *comm_label(const struct comm *comm);

@@ -42,7 +42,9 @@ static ALWAYS_INLINE int retire(enum completion how, struct request *request, MP
     if (unlikely(error)) error_blame(request->comm, error);
     if (how == COMPLETE_PEEK) return error;
     if (request->type->start) {
+        lane_lock(request->comm->lane); /* other threads may be asking about its partitions */
         request->state = REQUEST_INACTIVE;
+        lane_unlock_unchanged(request->comm->lane);
         return error;
     }
     *handle = MPI_REQUEST_NULL;
@@ -137,22 +139,37 @@ static COLD int note_outcome(MPI_Status *statuses, int place, int index, int err
     if (statuses) statuses[place].MPI_ERROR = error;
     if (overall) return overall;
     for (int i = 0; statuses && i < place; i++) statuses[i].MPI_ERROR = MPI_SUCCESS;
+    tables_lock();
     const char *message = error_message(error);
-    if (!message) return error_new(MPI_ERR_IN_STATUS, "request %d gave error %d", index, error);
-    return error_new(MPI_ERR_IN_STATUS, "request %d: %s", index, message);
+    overall = message ? error_new(MPI_ERR_IN_STATUS, "request %d: %s", index, message)
+                      : error_new(MPI_ERR_IN_STATUS, "request %d gave error %d", index, error);
+    tables_unlock();
+    return overall;
+}
+
+/* Looks at no request's state, which with threads would take a lock. */
+static inline int check_handles(int count, const MPI_Request *handles, bool allows_null) {
+    for (int i = 0; i < count; i++)
+        if (unlikely(!look_up(handles[i])) && !(allows_null && handles[i] == MPI_REQUEST_NULL))
+            return refuse_element(handles, i);
+    return MPI_SUCCESS;
+}
+
+static int test_all(int count, const MPI_Request *handles, int *flag) {
+    bool moved = progress();
+    struct survey found = {0};
+    int error = survey(count, handles, &found);
+    if (error) return error;
+    *flag = !found.pending;
+    if (found.pending && !moved) wait_after_failed_test(found.first_peer);
+    return MPI_SUCCESS;
 }
 
 int complete_all(enum completion how, int count, MPI_Request *handles, int *flag,
                  MPI_Status *statuses) {
-    bool moved = how != COMPLETE_WAIT && progress();
-    struct survey found;
-    int overall = survey(count, handles, &found);
-    if (overall) return overall;
-    if (how != COMPLETE_WAIT) {
-        *flag = !found.pending;
-        if (found.pending && !moved) wait_after_failed_test(found.first_peer);
-        if (found.pending) return MPI_SUCCESS;
-    }
+    bool waits = how == COMPLETE_WAIT;
+    int overall = waits ? check_handles(count, handles, true) : test_all(count, handles, flag);
+    if (overall || (!waits && !*flag)) return overall;
     for (int i = 0; i < count; i++) {
         struct request *request = look_up(handles[i]);
         enum request_state state = glance_at(request).state;
@@ -192,9 +209,7 @@ int complete_some(enum completion how, int count, MPI_Request *handles, int *don
 }
 
 int start_all(int count, const MPI_Request *handles) {
-    for (int i = 0; i < count; i++)
-        if (!look_up(handles[i])) return refuse_element(handles, i);
-    int error = MPI_SUCCESS;
+    int error = check_handles(count, handles, false);
     for (int i = 0; !error && i < count; i++) error = request_start(look_up(handles[i]));
     return error;
 }

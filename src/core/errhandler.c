@@ -16,7 +16,7 @@ struct errhandler {
 static struct errhandler errors_are_fatal, errors_abort, errors_return;
 static bool self_has_own_handler;
 
-static struct blame {
+static THREAD_LOCAL struct blame {
     struct comm *comm;
     int error;
 } blamed;
@@ -62,8 +62,7 @@ static const struct errhandler *handler_of(const struct comm *comm) {
 }
 
 /* The launcher names the rank. The exit code is the class, where an exit code can hold that. */
-static void abort_if_fatal(const struct comm *comm, const char *call, int error) {
-    if (handler_of(comm) != &errors_are_fatal && handler_of(comm) != &errors_abort) return;
+static void abort_job(const char *call, int error) {
     char text[MPI_MAX_ERROR_STRING] = "", message[2 * MPI_MAX_ERROR_STRING];
     int class = error_code_class(error);
     if (class >= 0) error_code_describe(error, text);
@@ -72,8 +71,17 @@ static void abort_if_fatal(const struct comm *comm, const char *call, int error)
     job_abort(class > MPI_SUCCESS && class <= MPI_ERR_ABI ? class : MPI_ERR_OTHER, message);
 }
 
-static void call_user_handler(const struct comm *comm, int error) {
-    errhandler_function *function = handler_of(comm)->function;
+/* Looks at the handler once, since another thread may replace it. Gives its function, if any. */
+static errhandler_function *abort_if_fatal(const struct comm *comm, const char *call, int error) {
+    tables_lock();
+    const struct errhandler *handler = handler_of(comm);
+    if (handler == &errors_are_fatal || handler == &errors_abort) abort_job(call, error);
+    errhandler_function *function = handler->function;
+    tables_unlock();
+    return function;
+}
+
+static void call_user_handler(errhandler_function *function, const struct comm *comm, int error) {
     if (function && comm->window)
         ((MPI_Win_errhandler_function *)function)(&(MPI_Win){(MPI_Win)comm->window}, &error);
     else if (function)
@@ -82,9 +90,8 @@ static void call_user_handler(const struct comm *comm, int error) {
 }
 
 void errhandler_call(struct comm *comm, int error) {
-    abort_if_fatal(comm, comm->window ? "MPI_Win_call_errhandler" : "MPI_Comm_call_errhandler",
-                   error);
-    call_user_handler(comm, error);
+    const char *call = comm->window ? "MPI_Win_call_errhandler" : "MPI_Comm_call_errhandler";
+    call_user_handler(abort_if_fatal(comm, call, error), comm, error);
 }
 
 int error_blame(struct comm *comm, int error) {
@@ -104,17 +111,19 @@ int error_raise(const char *call, struct comm *comm, int error) {
     struct blame blame = blamed;
     blamed = (struct blame){0};
     if (blame.comm) comm = blame.comm;
+    tables_lock();
     /* MPI 3 raised these on MPI_COMM_WORLD, and programs of that time set a handler only there. */
     if (!comm) comm = self_has_own_handler ? &comm_self : &comm_world;
     if (error_code_class(error) < 0)
         error = error_new(MPI_ERR_OTHER, "a callback returned %d, which is no error code", error);
+    tables_unlock();
 
     /* Programs compare with MPI_ERR_IN_STATUS itself, and handlers get the request's own error. */
     bool is_in_status = error_class_of(error) == MPI_ERR_IN_STATUS;
     int cause = is_in_status && blame.error ? blame.error : error;
-    abort_if_fatal(comm, call, cause);
+    errhandler_function *function = abort_if_fatal(comm, call, cause);
     add_call_and_rank(cause, call);
-    call_user_handler(comm, cause);
+    call_user_handler(function, comm, cause);
     object_release(blame.comm);
     return is_in_status ? MPI_ERR_IN_STATUS : error;
 }

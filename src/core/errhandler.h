@@ -11,8 +11,8 @@ struct errhandler;
  * `comm` (NULL if the call names none) and returns the code for the program. */
 COLD int error_raise(const char *call, struct comm *comm, int error);
 
-/* Makes the next error_raise use this communicator's handler, for a call that learns of it only
- * from a request or message. Keeps the communicator alive until then. Returns `error`. */
+/* Makes this thread's next error_raise use this communicator's handler, for a call that learns of
+ * it only from a request or message. Keeps the communicator alive until then. Returns `error`. */
 COLD int error_blame(struct comm *comm, int error);
 
 /* The handler that applies until the program sets another, and whenever MPI is not running. */
@@ -23,6 +23,8 @@ typedef void errhandler_function(void);
 
 int errhandler_create(enum handle_kind owner_kind, errhandler_function *function,
                       struct errhandler **errhandler);
+
+/* Needs the table lock. */
 int errhandler_attach(struct errhandler *errhandler, struct comm *comm);
 
 /* Runs the communicator's handler on a code that the program itself raises. */

@@ -1,4 +1,5 @@
-/* What error codes mean to the program: the library's own, and those that the program adds. */
+/* What error codes mean to the program: the library's own, and those that the program adds.
+ * Everything here needs the table lock. */
 #pragma once
 
 #include "base/error.h"

@@ -9,7 +9,7 @@
 /* Never freed, so a late packet can always look at the request that its ticket names. */
 struct request_block {
     struct request_block *next;
-    struct request requests[64];
+    struct request requests[HANDLE_RUN];
 };
 
 _Atomic int64_t requests_abandoned;
@@ -17,12 +17,18 @@ _Atomic int64_t requests_abandoned;
 int request_grow_pool(struct lane *lane) {
     struct request_block *block = calloc(1, sizeof *block);
     if (!block) return error_no_memory("a request");
+    handle_t handle = 0;
+    int error = handle_allocate_run(HANDLE_HIDDEN_REQUEST, block->requests, sizeof(struct request),
+                                    &handle);
+    if (error) {
+        free(block);
+        return error;
+    }
     block->next = lane->request_blocks;
     lane->request_blocks = block;
-    for (size_t i = 0; i < ARRAY_LENGTH(block->requests); i++) {
+    for (int i = 0; i < HANDLE_RUN; i++) {
         struct request *request = &block->requests[i];
-        int error = handle_allocate(HANDLE_HIDDEN_REQUEST, request, &request->handle);
-        if (error) return error;
+        request->handle = handle++;
         request->owner = lane->free_requests;
         lane->free_requests = request;
     }

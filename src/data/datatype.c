@@ -5,16 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-int datatype_set_name(struct datatype *type, const char *name) {
-    size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
-    while (length > 0 && name[length - 1] == ' ') length--;
-    char *copy = strndup(name, length);
-    if (!copy) return error_no_memory("a datatype's name");
-    free(type->given_name);
-    type->given_name = copy;
-    return MPI_SUCCESS;
-}
-
 void datatype_get_name(const struct datatype *type, char *name, int *length) {
     *length = (int)(stpcpy(name, type->given_name ?: type->standard_name ?: "") - name);
 }
@@ -24,10 +14,31 @@ int datatype_free(struct datatype *type) {
         return error_new(MPI_ERR_TYPE, "datatype is %s, and predefined types cannot be freed",
                          datatype_label(type));
     /* MPI_Type_get_contents hands out the same object again; its attributes go with the last. */
-    bool is_last = type->object.publications == 1;
-    int error = is_last ? attributes_clear(&type->attributes, &type->object) : MPI_SUCCESS;
+    tables_lock();
+    bool is_last = type->object.publications - type->loans == 1;
+    if (!is_last) object_withdraw(&type->object);
+    tables_unlock();
+    if (!is_last) return MPI_SUCCESS;
+    int error = attributes_clear(&type->attributes, &type->object);
     if (!error) object_withdraw(&type->object);
     return error;
+}
+
+int datatype_lend(struct datatype *type) {
+    if (object_is_predefined(&type->object)) return MPI_SUCCESS;
+    tables_lock();
+    int error = object_publish(object_retain(type), HANDLE_DATATYPE);
+    if (!error) type->loans++;
+    tables_unlock();
+    return error;
+}
+
+void datatype_take_back(struct datatype *type) {
+    if (object_is_predefined(&type->object)) return;
+    tables_lock();
+    type->loans--;
+    object_withdraw(&type->object);
+    tables_unlock();
 }
 
 /* A chain of types can be of any length, so this keeps a list rather than recurse. */

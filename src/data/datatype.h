@@ -91,6 +91,7 @@ struct datatype {
     struct recipe *recipe; /* the constructor's arguments; NULL for a named predefined type */
     const char *standard_name;
     char *given_name;
+    int loans; /* how many of its publications are only for callbacks */
     struct attributes attributes;
     struct datatype *next; /* links unnamed predefined types, or types being destroyed */
 };
@@ -103,10 +104,13 @@ static inline struct datatype *datatype_predefined(const void *constant) {
 /* The type's name, or "a derived datatype": for messages. */
 const char *datatype_label(const struct datatype *type);
 
-int datatype_set_name(struct datatype *type, const char *name);
 void datatype_get_name(const struct datatype *type, char *name, int *length);
 
 int datatype_free(struct datatype *type);
+
+/* Keeps the type's handle alive for a callback, even if the program has freed its own. */
+int datatype_lend(struct datatype *type);
+void datatype_take_back(struct datatype *type);
 
 /* The destructor of derived types. */
 void datatype_destroy(struct object *object);

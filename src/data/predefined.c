@@ -166,7 +166,10 @@ __attribute__((constructor)) static void define_datatypes(void) {
 }
 
 const char *datatype_label(const struct datatype *type) {
-    if (type->given_name && *type->given_name) return type->given_name;
+    tables_lock();
+    const char *given = type->given_name && *type->given_name ? type->given_name : NULL;
+    tables_unlock();
+    if (given) return given;
     if (type->standard_name) return type->standard_name;
     return object_is_predefined(&type->object) ? "an unnamed predefined datatype"
                                                : "a derived datatype";

@@ -37,8 +37,7 @@ int op_free(struct op *op) {
 int user_op_call(const struct op *op, struct datatype *type, const void *in, void *inout,
                  int64_t count) {
     const struct user_op user = *(const struct user_op *)op;
-    /* The function needs a live handle, even if the program has freed its own. */
-    int error = object_publish(object_retain(type), HANDLE_DATATYPE);
+    int error = datatype_lend(type);
     if (error) return error;
     for (int64_t done = 0, step; done < count; done += step) {
         step = user.large ? count : min64(count - done, INT_MAX);
@@ -50,7 +49,7 @@ int user_op_call(const struct op *op, struct datatype *type, const void *in, voi
         else
             ((MPI_User_function *)user.function)(a, b, &(int){(int)step}, &handle);
     }
-    object_withdraw(&type->object);
+    datatype_take_back(type);
     return MPI_SUCCESS;
 }
 

@@ -1,6 +1,7 @@
 #include "job/hardware.h"
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/settings.h"
 
 #include <hwloc.h>
@@ -90,6 +91,7 @@ static int object_around(hwloc_topology_t machine, enum level level, hwloc_const
 
 struct place hardware_place(void) {
     static hwloc_topology_t machine;
+    tables_lock();
     if (!machine) machine = load_machine();
     hwloc_cpuset_t binding = hwloc_bitmap_alloc();
     bool is_known = machine && binding && read_binding(machine, binding);
@@ -97,6 +99,7 @@ struct place hardware_place(void) {
     for (enum level level = LEVEL_PACKAGE; level < LEVEL_COUNT; level++)
         place.at[level] = is_known ? object_around(machine, level, binding) : PLACE_UNBOUND;
     hwloc_bitmap_free(binding);
+    tables_unlock();
     return place;
 }
 

@@ -73,7 +73,7 @@ static void finish_received_piece(struct request *piece) {
     request_free(piece);
     struct buffer all = {state->first.base, state->first.count * state->partitions,
                          state->first.type};
-    if (state->staging) buffer_unpack(&all, at, state->staging + at, end - at);
+    if (state->staging && end > at) buffer_unpack(&all, at, state->staging + at, end - at);
     for (int64_t each = buffer_bytes(&state->first), next; at < end; at = next) {
         next = min64(end, (at / each + 1) * each);
         state->missing[at / each] -= next - at;
@@ -97,13 +97,17 @@ static bool post_receives(struct task *poster) {
     char *start = state->staging ? state->staging : buffer_start(&state->first);
     int64_t each = state->terms.partition_bytes;
     whole->error = check_sizes_agree(state);
-    state->pieces_pending = 1; /* this function's own, so that nothing completes meanwhile */
-    for (int i = 0; !whole->error && i < state->terms.partitions; i++) {
+    state->pieces_pending = 1;  /* this function's own, so that nothing completes meanwhile */
+    if (whole->error) each = 0; /* the pieces are dropped, so that the sender can finish */
+    for (int i = 0; i < state->terms.partitions; i++) {
         struct buffer room = buffer_of_bytes(address_add(start, i * each), each);
         struct envelope envelope = {state->terms.context, 0, i};
         struct request *piece;
-        whole->error = p2p_post_receive(&room, whole->peer, envelope, whole->comm, &piece);
-        if (whole->error) break;
+        int error = p2p_post_receive(&room, whole->peer, envelope, whole->comm, &piece);
+        if (error) {
+            whole->error = error;
+            break;
+        }
         state->pieces_pending++;
         watch(state, piece, finish_received_piece);
     }
