@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(Tutti VERSION 0.1.0 LANGUAGES C)
 
-set(TUTTI_VARIANT release CACHE STRING "release, debug or sanitize")
+set(TUTTI_VARIANT release CACHE STRING "release, debug, sanitize or threads")
 option(TUTTI_WERROR "Treat warnings as errors" OFF)
 
 # The folder above the build tree is a usable prefix.
@@ -18,6 +18,12 @@ if(TUTTI_VARIANT STREQUAL release)
 elseif(TUTTI_VARIANT STREQUAL sanitize)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+elseif(TUTTI_VARIANT STREQUAL threads)
+  add_compile_options(-O1 -fsanitize=thread)
+  # GCC warns that it does not model fences, but ours order processes, not threads. The added calls
+  # also mislead its analysis of initialization, which the other variants keep.
+  add_compile_options("$<$<C_COMPILER_ID:GNU>:-Wno-tsan;-Wno-maybe-uninitialized>")
+  add_link_options(-fsanitize=thread)
 else()
   add_compile_options(-Og)
 endif()

@@ -1,5 +1,5 @@
-# A short front for CMake. VARIANT=debug or VARIANT=sanitize builds the prefix build/$(VARIANT)/,
-# and WERROR=ON makes warnings errors.
+# A short front for CMake. VARIANT=debug, sanitize (ASan and UBSan) or threads (ThreadSanitizer)
+# builds the prefix build/$(VARIANT)/, and WERROR=ON makes warnings errors.
 VARIANT ?= release
 WERROR ?= OFF
 PREFIX_DIR := $(if $(filter release,$(VARIANT)),build,build/$(VARIANT))
@@ -7,8 +7,14 @@ CMAKE_DIR := $(PREFIX_DIR)/cmake
 BUILD := cmake --build $(CMAKE_DIR) --parallel $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-ifeq ($(filter release debug sanitize,$(VARIANT)),)
-$(error VARIANT is "$(VARIANT)", but must be release, debug or sanitize)
+ifeq ($(filter release debug sanitize threads,$(VARIANT)),)
+$(error VARIANT is "$(VARIANT)", but must be release, debug, sanitize or threads)
+endif
+
+TESTS := tests
+ifeq ($(VARIANT),threads)
+TESTS := threaded_tests
+ONLY ?= ^threads/
 endif
 
 .PHONY: all configure demo test lint conformance clean
@@ -29,7 +35,7 @@ demo: all
 # ONLY=regex picks tests by name.
 test: all
 	@scripts/setup test
-	@$(BUILD) --target tests
+	@$(BUILD) --target $(TESTS)
 	ctest --test-dir $(CMAKE_DIR) --output-on-failure --no-tests=error -R '$(or $(ONLY),.)'
 
 lint:

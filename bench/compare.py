@@ -14,6 +14,11 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 CORES = len(os.sched_getaffinity(0))
+THREAD_LEVELS = {
+    "single": "MPI_THREAD_SINGLE",
+    "multiple": "MPI_THREAD_MULTIPLE, one thread",
+    "idle": "MPI_THREAD_MULTIPLE, an idle second thread",
+}
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,24 @@ def compare(programs: dict[Library, Path], ranks: int, group: str, rounds: int) 
         print(f"| {row} | {' | '.join(cells)} |", flush=True)
 
 
+def compare_threads(library: Library, program: Path, rounds: int) -> None:
+    """Each table's later rows are also given as multiples of its first."""
+    tables = [
+        (1, "rate", "million messages/s", {"1": "one thread", "2": "two threads"}),
+        (2, "latency", "8 B latency, µs", THREAD_LEVELS),
+    ]
+    for ranks, case, title, labels in tables:
+        samples: dict[str, list[float]] = defaultdict(list)
+        for _ in range(rounds):
+            for argument, label in labels.items():
+                samples[label].append(float(run(library, program, ranks, case, argument)))
+        medians = {label: statistics.median(values) for label, values in samples.items()}
+        first = next(iter(medians.values()))
+        print(f"\n| {title} | {library.name} | Ratio |\n|---|--:|--:|")
+        for label, value in medians.items():
+            print(f"| {label} | {figure(value)} | {value / first:.2f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prefix", type=Path, default=BENCH.parent / "build", help="Tutti's")
@@ -91,6 +114,7 @@ def main() -> None:
         jobs = [(2, "pair"), (CORES, "collective"), (4 * CORES, "collective"), (4, "start-up")]
         for ranks, group in jobs:
             compare(programs, ranks, group, options.rounds)
+        compare_threads(tutti, build(tutti, "threads", Path(folder)), options.rounds)
         resources = build(tutti, "resources", Path(folder))
         print()
         for ranks, case in [(2, "idle"), (2, "early"), (2, "communicators"), (256, "footprint")]:

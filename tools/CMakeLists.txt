@@ -25,6 +25,8 @@ set_target_properties(tutti-measure PROPERTIES
 # A sanitized library works only in a sanitized program.
 if(TUTTI_VARIANT STREQUAL sanitize)
   set(VARIANT_FLAG -fsanitize=address,undefined)
+elseif(TUTTI_VARIANT STREQUAL threads)
+  set(VARIANT_FLAG -fsanitize=thread)
 endif()
 
 function(compiler_wrapper NAME SETTING COMPILER)

@@ -11,7 +11,8 @@ mpi_test(matching.c RANKS 1 2 5 ARGS 30 AS little_room ENV TUTTI_UNEXPECTED_LIMI
 mpi_test(matching.c RANKS 3 ARGS 30 AS little_room ENV TUTTI_UNEXPECTED_LIMIT=2K DENIED)
 mpi_test(matching.c RANKS 20 ARGS 15)
 
-foreach(program persistent.c send_receive.c cancel.c buffered.c freed.c truncation.c)
+foreach(program persistent.c send_receive.c cancel.c buffered.c freed.c truncation.c
+                partitioned.c)
   mpi_test(${program} RANKS 1 2 3)
   mpi_test(${program} RANKS 2 DENIED)
 endforeach()

@@ -13,12 +13,15 @@ const int typical_sizes[5] = {0, TINY, SMALL, MEDIUM, LARGE};
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
+static char text[2 * PERIOD];
+
+__attribute__((constructor)) static void write_text(void) {
+    uint64_t state = 0;
+    for (int i = 0; i < PERIOD; i++) text[i] = text[i + PERIOD] = (char)random_next(&state);
+}
+
 /* At least PERIOD bytes of message `id`, from `position` on. */
 static const char *message_at(int id, int64_t position) {
-    static char text[2 * PERIOD];
-    static uint64_t state;
-    if (!state)
-        for (int i = 0; i < PERIOD; i++) text[i] = text[i + PERIOD] = (char)random_next(&state);
     return text + ((int64_t)id * 7919 + position) % PERIOD;
 }
 

@@ -1,0 +1,112 @@
+/* Threads run collectives and make communicators at once. */
+#include "threads/crowd.h"
+
+enum { ROUNDS = 12, LONG_COUNT = 20000 };
+
+static MPI_Comm own[THREADS];
+static MPI_Op shared_op;
+static MPI_Datatype shared_type;
+
+static void add(void *in, void *inout, int *count, MPI_Datatype *type) {
+    int size;
+    MPI_Type_size(*type, &size);
+    for (size_t i = 0; i < *count * size / sizeof(int); i++) ((int *)inout)[i] += ((int *)in)[i];
+}
+
+/* Sums in one of four ways. `mark` tells this call's data from that of other threads. */
+static void expect_sum(MPI_Comm comm, int count, int mark, int way) {
+    int rank, size, *values = allocate(count, sizeof(int)), *sums = allocate(count, sizeof(int));
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &size);
+    for (int i = 0; i < count; i++) values[i] = mark + i + rank;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (way == 0) MPI_Allreduce(values, sums, count, MPI_INT, MPI_SUM, comm);
+    if (way == 1) MPI_Allreduce(values, sums, count / 2, shared_type, shared_op, comm);
+    if (way == 2) MPI_Iallreduce(values, sums, count, MPI_INT, MPI_SUM, comm, &request);
+    if (way == 3) {
+        MPI_Allreduce_init(values, sums, count, MPI_INT, MPI_SUM, comm, MPI_INFO_NULL, &request);
+        MPI_Start(&request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (way == 3) MPI_Request_free(&request);
+    for (int i = 0; i < count; i++)
+        EXPECT_EQUAL(sums[i], (mark + i) * size + size * (size - 1) / 2);
+    free(values);
+    free(sums);
+}
+
+static void run_collectives(int thread) {
+    int *out = allocate(world_size, sizeof(int)), *in = allocate(world_size, sizeof(int));
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        int mark = round * THREADS + thread, root = round % world_size;
+        expect_sum(own[thread], round % 5 ? 2 : LONG_COUNT, mark, (round + thread) % 4);
+        int value = world_rank == root ? mark : -1;
+        MPI_Bcast(&value, 1, MPI_INT, root, own[thread]);
+        EXPECT_EQUAL(value, mark);
+        for (int i = 0; i < world_size; i++) out[i] = mark + 100 * world_rank + i;
+        MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, own[thread]);
+        for (int i = 0; i < world_size; i++) EXPECT_EQUAL(in[i], mark + 100 * i + world_rank);
+        MPI_Scan(&mark, &value, 1, MPI_INT, MPI_SUM, own[thread]);
+        EXPECT_EQUAL(value, mark * (world_rank + 1));
+        MPI_Barrier(own[thread]);
+    }
+    free(out);
+    free(in);
+}
+
+static MPI_Comm split_and_merge(MPI_Comm parent) {
+    MPI_Comm half, inter, copy, merged;
+    MPI_Comm_split(parent, world_rank % 2, 0, &half);
+    if (world_size == 1) return half;
+    MPI_Intercomm_create(half, 0, parent, !(world_rank % 2), 0, &inter);
+    MPI_Comm_dup(inter, &copy);
+    MPI_Intercomm_merge(copy, world_rank % 2, &merged);
+    free_comms((MPI_Comm[]){half, inter, copy}, 3);
+    return merged;
+}
+
+static MPI_Comm make_comm(int thread, int way) {
+    MPI_Comm made, parent = own[thread];
+    MPI_Request request;
+    MPI_Group group;
+    switch (way) {
+    case 0: MPI_Comm_dup(parent, &made); break;
+    case 1:
+        MPI_Comm_idup(parent, &made, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        break;
+    case 2: /* one parent for all threads, told apart by tags */
+        MPI_Comm_group(WORLD, &group);
+        MPI_Comm_create_group(WORLD, group, thread, &made);
+        MPI_Group_free(&group);
+        break;
+    case 3: MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made); break;
+    case 4: MPI_Cart_create(parent, 1, &world_size, (int[]){true}, false, &made); break;
+    default: made = split_and_merge(parent);
+    }
+    return made;
+}
+
+/* Enough calls on each for it to attach shared slots, which the next one may then reuse. */
+static void make_comms(int thread) {
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Comm made = make_comm(thread, round % 6);
+        for (int call = 0; call < 7; call++)
+            expect_sum(made, 2, round * THREADS + thread, call % 3);
+        MPI_Comm_free(&made);
+    }
+}
+
+int main(void) {
+    test_start_at(MPI_THREAD_MULTIPLE);
+    MPI_Op_create(add, true, &shared_op);
+    MPI_Type_contiguous(2, MPI_INT, &shared_type);
+    MPI_Type_commit(&shared_type);
+    duplicate_world(own, THREADS);
+    crowd_run(THREADS, run_collectives);
+    crowd_run(THREADS, make_comms);
+    free_comms(own, THREADS);
+    MPI_Type_free(&shared_type);
+    MPI_Op_free(&shared_op);
+    return test_finish();
+}
