@@ -65,7 +65,7 @@ int lifecycle_init(int required_thread_level) {
                          required_thread_level);
     int error = settings_load();
     wait_allows_threads = required_thread_level == MPI_THREAD_MULTIPLE;
-    threads_allowed = wait_allows_threads || settings.progress_thread;
+    threads_allow(wait_allows_threads || settings.progress_thread);
     if (!error) error = job_join();
     if (!error) error = start_communication();
     if (!error) error = comm_define_predefined();

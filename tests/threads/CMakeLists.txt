@@ -10,14 +10,16 @@ mpi_test(messages.c RANKS 2 AS helped ENV ${helped})
 mpi_test(collectives.c RANKS 1 2 3)
 mpi_test(collectives.c RANKS 4 AS hosts ENV TUTTI_PRETEND_HOSTS=0,1)
 mpi_test(blocking.c RANKS 2)
-mpi_test(windows.c RANKS 2)
-mpi_test(windows.c RANKS 2 DENIED)
 mpi_test(partitions.c RANKS 1 2)
 mpi_test(partitions.c RANKS 2 DENIED)
 mpi_test(levels.c RANKS 4)
 mpi_test(objects.c)
 mpi_test(any_time.c)
 mpi_test(progress.c RANKS 2 3 ENV ${helped} DENIED)
+
+link_libraries(rma_windows)
+mpi_test(../rma/threads.c RANKS 2 AS helped ENV ${helped})
+mpi_test(../rma/threads.c RANKS 2 AS helped ENV ${helped} DENIED)
 
 # Programs of one thread, with the progress thread beside it.
 mpi_test(../p2p/matching.c RANKS 3 ARGS 10 AS helped ENV ${helped})

@@ -1,4 +1,4 @@
-/* Threads run collectives and make communicators at once. */
+/* Threads run collectives and make communicators and windows at once. */
 #include "threads/crowd.h"
 
 enum { ROUNDS = 12, LONG_COUNT = 20000 };
@@ -97,6 +97,19 @@ static void make_comms(int thread) {
     }
 }
 
+static void make_windows(int thread) {
+    for (int round = 0; round < 4; round++) {
+        int cell = -1, mark = round * THREADS + thread;
+        MPI_Win window;
+        MPI_Win_create(&cell, sizeof cell, 1, MPI_INFO_NULL, own[thread], &window);
+        MPI_Win_fence(0, window);
+        MPI_Put(&mark, 1, MPI_INT, next_rank(), 0, 1, MPI_INT, window);
+        MPI_Win_fence(0, window);
+        EXPECT_EQUAL(cell, mark);
+        MPI_Win_free(&window);
+    }
+}
+
 int main(void) {
     test_start_at(MPI_THREAD_MULTIPLE);
     MPI_Op_create(add, true, &shared_op);
@@ -105,6 +118,7 @@ int main(void) {
     duplicate_world(own, THREADS);
     crowd_run(THREADS, run_collectives);
     crowd_run(THREADS, make_comms);
+    crowd_run(THREADS, make_windows);
     free_comms(own, THREADS);
     MPI_Type_free(&shared_type);
     MPI_Op_free(&shared_op);
