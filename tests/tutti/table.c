@@ -104,6 +104,7 @@ static void test_spellings(void) {
     static const char *const texts[] = {
         "version 1\nbcast, reduce bytes<=4K: knomial radix=8\n",
         "version 1\r\nbcast, reduce bytes<=4K: knomial radix=8\r\n",
+        "# old line ends\rbcast, reduce bytes<=4K: knomial radix=8\r",
         "\xEF\xBB\xBFversion 1\nbcast, reduce bytes<=4K: knomial radix=8",
         "\xEF\xBB\xBF# caf\xC3\xA9; all: ring\r\nbcast,reduce bytes<4097:knomial radix=8#x\r\n\r\n",
         "\t\n\tbcast\t,\treduce\tbytes\t<=\t4096\t:\tknomial\tradix\t=\t8\t\n \n",

@@ -12,7 +12,7 @@
 
 enum { OPTION_LIMIT = 1024 };
 
-static const char spaces[] = " \t\r\v\f", line_ends[] = "\n;#", marks[] = "<>=,:";
+static const char spaces[] = " \t\v\f", line_ends[] = "\n\r;#", marks[] = "<>=,:";
 
 /* Within one rule. The token is a word in lower case, a mark or a comparison; empty at the end. */
 struct reader {
@@ -204,7 +204,7 @@ static int read_statement(struct table *table, struct rule rule, const char **te
         if (!error) error = append(table, rule, start, reader.rest);
     }
     *text = reader.rest;
-    if (**text == '#') *text = strchrnul(*text, '\n');
+    if (**text == '#') *text += strcspn(*text, "\n\r");
     return error;
 }
 
@@ -220,7 +220,8 @@ int table_add_text(struct table *table, const char *source, const char *text) {
             error_add_context(error, place);
             return error;
         }
-        if (*text) line += *text++ == '\n';
+        line += *text == '\n' || (*text == '\r' && text[1] != '\n');
+        if (*text) text++;
     }
     return MPI_SUCCESS;
 }
