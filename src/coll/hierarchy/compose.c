@@ -30,7 +30,8 @@ bool compose_takes_leaders(enum coll_kind kind) { return methods[kind].takes_lea
 void compose_below(const struct composer *composer, struct party party, enum coll_kind kind,
                    int root, struct pieces input, struct pieces output) {
     const struct algorithm *algorithm = &algorithms[ALGORITHM_TEAM];
-    if (!composer->composition->has_teams || party.size == 1 || !algorithm->builders[kind])
+    /* A team step has no room for the offsets of a v form. */
+    if (!composer->composition->has_teams || party.size == 1 || coll_traits[kind].varies)
         algorithm = &algorithms[ALGORITHM_KNOMIAL];
     if (!algorithm->builders[kind]) algorithm = &algorithms[ALGORITHM_DIRECT];
     struct problem part = {kind,  party, root, algorithm->radix, composer->problem->unit,
