@@ -33,6 +33,7 @@ static inline bool ticket_is_up(const struct ticket_lock *lock, struct ticket ti
 
 /* Returns whether others hold the lock or wait for it. */
 static inline bool ticket_release(struct ticket_lock *lock, bool is_exclusive) {
-    uint64_t released = lock->released += ticket_weight(is_exclusive);
+    uint64_t weight = ticket_weight(is_exclusive);
+    uint64_t released = atomic_fetch_add(&lock->released, weight) + weight;
     return released != lock->asked;
 }

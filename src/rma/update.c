@@ -74,6 +74,7 @@ static bool apply_guarded(const struct update *update, const struct piece *piece
 static ALWAYS_INLINE void reduce_words(const struct update *update, char *words, int64_t bytes,
                                        size_t size, const char *operand, char *fetched) {
     _Alignas(CACHE_LINE) char old[PIECE_BYTES], proposed[PIECE_BYTES];
+    if (bytes <= 0) return;
     for (int64_t at = 0; at < bytes; at += (int64_t)size)
         word_update(OP_NO_OP, words + at, size, NULL, old + at);
     reduction_apply(&update->reduction, proposed, old, operand, bytes);

@@ -110,7 +110,7 @@ struct window_part {
 };
 
 int window_create(struct comm *parent, int flavor, struct window_part part,
-                  const struct info *hints, struct window **window);
+                  const struct info *hints, struct window **made);
 int window_free(struct window *window);
 
 /* window.c */

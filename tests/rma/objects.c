@@ -151,7 +151,7 @@ static void test_shared_memory(bool has_gaps) {
     MPI_Info_set(info, "mpi_minimum_memory_alignment", "1048576");
     MPI_Win_allocate_shared((MPI_Aint)3 * world_rank, world_rank + 1, info, WORLD, &own, &win);
     MPI_Info_free(&info);
-    memset(own, world_rank, 3 * (size_t)world_rank);
+    if (world_rank) memset(own, world_rank, 3 * (size_t)world_rank);
     MPI_Win_fence(0, win);
     MPI_Win_shared_query(win, 0, &size, &unit, &base);
     EXPECT(size == 0 && !base == has_gaps);
