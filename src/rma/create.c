@@ -253,8 +253,8 @@ int window_create(struct comm *parent, int flavor, struct window_part part,
     if (!error) error = fill_card(window, part, hints, &card);
     error = agree(comm, error, 0, &reports);
     free(reports);
-    if (!error) error = connect_ranks(window, &card, part.base);
-    if (!error) {
+    if (window && !error) error = connect_ranks(window, &card, part.base);
+    if (window && !error) {
         comm->window = window->object.handle;
         error = errhandler_attach(handle_lookup((handle_t)MPI_ERRORS_ARE_FATAL, HANDLE_ERRHANDLER),
                                   comm);

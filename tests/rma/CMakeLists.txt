@@ -18,4 +18,5 @@ endforeach()
 
 mpi_test(absent_target.c RANKS 2)
 mpi_test(absent_target.c RANKS 2 DENIED)
+mpi_test(absent_target.c RANKS 2 AS progress_thread ENV TUTTI_PROGRESS_THREAD=on DENIED)
 mpi_test(late_denial.c RANKS 2)

@@ -118,7 +118,8 @@ int main(void) {
     MPI_Win_allocate_shared(3 * sizeof(int), 1, MPI_INFO_NULL, WORLD, &signals, &board);
     MPI_Win_shared_query(board, 0, &size, &unit, &signals);
     bool may_copy = origin_may_read_target();
-    for (enum kind kind = 0; kind < (may_copy ? KIND_COUNT : ON_MALLOC); kind++) test_absent(kind);
+    bool is_served = may_copy || getenv("TUTTI_PROGRESS_THREAD");
+    for (enum kind kind = 0; kind < (is_served ? KIND_COUNT : ON_MALLOC); kind++) test_absent(kind);
     if (may_copy) test_coming_and_going();
     MPI_Win_free(&board);
     return test_finish();
