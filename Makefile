@@ -17,7 +17,7 @@ TESTS := threaded_tests
 ONLY ?= ^threads/
 endif
 
-.PHONY: all configure demo test lint conformance clean
+.PHONY: all configure demo bench test lint conformance clean
 
 all: configure
 	@$(BUILD)
@@ -37,6 +37,9 @@ test: all
 	@scripts/setup test
 	@$(BUILD) --target $(TESTS)
 	ctest --test-dir $(CMAKE_DIR) --output-on-failure --no-tests=error -R '$(or $(ONLY),.)'
+
+bench: all
+	python3 bench/compare.py --prefix $(PREFIX_DIR)
 
 lint:
 	@scripts/lint

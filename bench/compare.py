@@ -111,7 +111,8 @@ def main() -> None:
     libraries = [tutti, *(Library(*commands) for commands in options.peer)]
     with tempfile.TemporaryDirectory() as folder:
         programs = {library: build(library, "operations", Path(folder)) for library in libraries}
-        jobs = [(2, "pair"), (CORES, "collective"), (4 * CORES, "collective"), (4, "start-up")]
+        jobs = [(2, "pair"), (2, "window"), (CORES, "collective"), (4 * CORES, "collective")]
+        jobs.append((4, "start-up"))
         for ranks, group in jobs:
             compare(programs, ranks, group, options.rounds)
         compare_threads(tutti, build(tutti, "threads", Path(folder)), options.rounds)

@@ -1,7 +1,7 @@
 /* Times MPI operations, on any MPI 4 library. Prints a line for each: name, bytes, microseconds.
  * Data is written before it is sent and read once it arrives, as programs do, because a benchmark
  * that skips this measures lines that never leave a cache.
- * Usage: operations pair|collective [NAME [BYTES ...]] */
+ * Usage: operations pair|window|collective [NAME [BYTES ...]] */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum { KIB = 1024, MIB = KIB * KIB, BURST = 64, QUEUE_DEPTH = 4096, TRIALS = 7, MOST_SIZES = 4 };
-enum { DOUBLES_PER_LINE = 8 };
+enum { DOUBLES_PER_LINE = 8, WINDOW_BYTES = 4 * MIB };
 static const double trial_seconds = 0.005;
 
 static int rank, ranks;
@@ -77,6 +77,38 @@ static void reversed_queue(int n, int round) {
     for (long tag = 0; rank == 1 && tag < QUEUE_DEPTH; tag++) verify(target + tag * n, n, round);
 }
 
+static MPI_Win allocated_window, created_window;
+
+/* Rank 1 waits in the collective that ends the trial. */
+static void put_and_get(MPI_Win window, int n, int round) {
+    if (rank != 0) return;
+    stamp(source, n, round);
+    MPI_Put(source, n, MPI_DOUBLE, 1, 0, n, MPI_DOUBLE, window);
+    MPI_Win_flush(1, window);
+    MPI_Get(target, n, MPI_DOUBLE, 1, 0, n, MPI_DOUBLE, window);
+    MPI_Win_flush(1, window);
+    verify(target, n, round);
+}
+
+static void put_get_allocated(int n, int round) { put_and_get(allocated_window, n, round); }
+static void put_get_created(int n, int round) { put_and_get(created_window, n, round); }
+
+static void open_windows(void) {
+    static double exposed[WINDOW_BYTES / sizeof(double)];
+    void *base;
+    MPI_Win_allocate(WINDOW_BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &allocated_window);
+    MPI_Win_create(exposed, WINDOW_BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &created_window);
+    MPI_Win_lock_all(0, allocated_window);
+    MPI_Win_lock_all(0, created_window);
+}
+
+static void close_windows(void) {
+    MPI_Win_unlock_all(allocated_window);
+    MPI_Win_unlock_all(created_window);
+    MPI_Win_free(&allocated_window);
+    MPI_Win_free(&created_window);
+}
+
 static void shift(int n, int round) {
     stamp(source, n, round);
     MPI_Sendrecv(source, n, MPI_DOUBLE, (rank + 1) % ranks, 0, target, n, MPI_DOUBLE,
@@ -134,6 +166,8 @@ static const struct operation {
     {"pair", "strided-latency", strided_latency, 1, {256 * KIB}},
     {"pair", "burst", burst, BURST, {8, 4 * KIB}},
     {"pair", "reversed-queue", reversed_queue, QUEUE_DEPTH, {8}},
+    {"window", "put-get-allocated", put_get_allocated, 2, {8, 64 * KIB}},
+    {"window", "put-get-created", put_get_created, 2, {8, 64 * KIB}},
     {"collective", "shift", shift, 1, {16 * KIB}},
     {"collective", "barrier", barrier, 1, {0}},
     {"collective", "bcast", bcast, 1, {8, 64 * KIB}},
@@ -179,18 +213,22 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (argc > 1 && !strcmp(argv[1], "pair") && ranks != 2) {
-        fprintf(stderr, "the pair group needs 2 ranks\n");
+    const char *group = argc > 1 ? argv[1] : "";
+    bool has_windows = !strcmp(group, "window");
+    if ((has_windows || !strcmp(group, "pair")) && ranks != 2) {
+        fprintf(stderr, "the %s group needs 2 ranks\n", group);
         MPI_Abort(MPI_COMM_WORLD, 1);
     }
-    for (size_t i = 0; argc > 1 && i < sizeof operations / sizeof *operations; i++) {
+    if (has_windows) open_windows();
+    for (size_t i = 0; i < sizeof operations / sizeof *operations; i++) {
         const struct operation *operation = &operations[i];
-        if (strcmp(operation->group, argv[1]) != 0) continue;
+        if (strcmp(operation->group, group) != 0) continue;
         if (argc > 2 && strcmp(operation->name, argv[2]) != 0) continue;
         for (int given = 3; given < argc; given++)
             measure(operation, (int)strtol(argv[given], NULL, 10));
         for (int k = 0; argc <= 3 && k < MOST_SIZES && (k == 0 || operation->sizes[k]); k++)
             measure(operation, operation->sizes[k]);
     }
+    if (has_windows) close_windows();
     return MPI_Finalize();
 }
