@@ -21,6 +21,9 @@ struct comm {
     struct group *group;
     struct group *peers; /* whom ranks name: `group`, or an intercommunicator's remote group */
     struct lane *lane;
+    /* Its requests share one reference. The lane's lock guards this, so it needs no atomics. */
+    int64_t request_count;
+
     /* The table lock guards these four. */
     struct errhandler *errhandler;
     struct attributes attributes;

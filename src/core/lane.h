@@ -53,12 +53,12 @@ static inline void lane_lock(struct lane *lane) {
 
 /* Also wakes this process's sleeping threads, since what they wait for may have happened. */
 static inline void lane_unlock(struct lane *lane) {
-    if (unlikely(threads_allowed)) lane_unlock_shared(lane, true);
+    if (threads_active()) lane_unlock_shared(lane, true);
 }
 
 /* For a caller that has only looked. */
 static inline void lane_unlock_unchanged(struct lane *lane) {
-    if (unlikely(threads_allowed)) lane_unlock_shared(lane, false);
+    if (threads_active()) lane_unlock_shared(lane, false);
 }
 
 static inline void task_init(struct task *task, bool (*run)(struct task *)) {

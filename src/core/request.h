@@ -67,7 +67,8 @@ static inline struct request *request_take(const struct request_type *type, stru
     struct request *request = comm->lane->free_requests;
     comm->lane->free_requests = request->owner;
     request->type = type;
-    request->comm = object_retain(comm);
+    request->comm = comm;
+    if (comm->request_count++ == 0) object_retain(comm);
     request->state = type->start ? REQUEST_INACTIVE : REQUEST_ACTIVE;
     request->error = MPI_SUCCESS;
     request->peer = PROCESS_UNKNOWN;
@@ -125,8 +126,9 @@ static inline int request_free(struct request *request) {
     lane_lock(comm->lane);
     request->owner = comm->lane->free_requests;
     comm->lane->free_requests = request;
+    bool was_last = --comm->request_count == 0;
     lane_unlock_unchanged(comm->lane);
-    object_release(comm);
+    if (was_last) object_release(comm);
     return error;
 }
 

@@ -67,6 +67,9 @@ int team_open(int64_t slots, const process_t *members, int size, struct lane *la
         if (members[member] == job.rank) team->me = member;
     }
     team->block = node_memory_at(slots);
+    /* Another thread may have used the block before. Its closing reached us through another
+     * process; this load states the order within ours, where ThreadSanitizer can see it. */
+    (void)atomic_load(&team->block->users);
     team->size = size;
     team->step = CALL_STEPS;
     team->banks = slots + team_banks_offset(size) + (int64_t)team->me * MEMBER_DATA_BYTES;
