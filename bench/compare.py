@@ -14,10 +14,19 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 CORES = len(os.sched_getaffinity(0))
-THREAD_LEVELS = {
-    "single": "MPI_THREAD_SINGLE",
-    "multiple": "MPI_THREAD_MULTIPLE, one thread",
-    "idle": "MPI_THREAD_MULTIPLE, an idle second thread",
+
+# Each row's ranks and arguments. Two ranks show what the cores can give when nothing is shared.
+THREAD_TABLES = {
+    "million messages/s": {
+        "one thread": (1, "rate", "1"),
+        "two threads": (1, "rate", "2"),
+        "two ranks": (2, "rate", "1"),
+    },
+    "8 B latency, µs": {
+        "MPI_THREAD_SINGLE": (2, "latency", "single"),
+        "MPI_THREAD_MULTIPLE, one thread": (2, "latency", "multiple"),
+        "MPI_THREAD_MULTIPLE, an idle second thread": (2, "latency", "idle"),
+    },
 }
 
 
@@ -77,15 +86,11 @@ def compare(programs: dict[Library, Path], ranks: int, group: str, rounds: int) 
 
 def compare_threads(library: Library, program: Path, rounds: int) -> None:
     """Each table's later rows are also given as multiples of its first."""
-    tables = [
-        (1, "rate", "million messages/s", {"1": "one thread", "2": "two threads"}),
-        (2, "latency", "8 B latency, µs", THREAD_LEVELS),
-    ]
-    for ranks, case, title, labels in tables:
+    for title, rows in THREAD_TABLES.items():
         samples: dict[str, list[float]] = defaultdict(list)
         for _ in range(rounds):
-            for argument, label in labels.items():
-                samples[label].append(float(run(library, program, ranks, case, argument)))
+            for label, job in rows.items():
+                samples[label].append(float(run(library, program, *job)))
         medians = {label: statistics.median(values) for label, values in samples.items()}
         first = next(iter(medians.values()))
         print(f"\n| {title} | {library.name} | Ratio |\n|---|--:|--:|")

@@ -1,6 +1,6 @@
 /* Measures what threads gain and cost. Each case prints one number.
  *
- *     threads rate THREADS                    on 1 rank: millions of messages a second
+ *     threads rate THREADS                    millions of messages a second, over all ranks
  *     threads latency single|multiple|idle    on 2 ranks: microseconds for 8 bytes one way
  *
  * "idle" is MPI_THREAD_MULTIPLE with a second thread that makes no MPI calls. */
@@ -45,7 +45,9 @@ static double measure_rate(int count) {
     pthread_barrier_wait(&barrier);
     double start = MPI_Wtime();
     for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
-    return 1e-6 * count * WINDOWS * WINDOW / (MPI_Wtime() - start);
+    double rate = 1e-6 * count * WINDOWS * WINDOW / (MPI_Wtime() - start);
+    MPI_Allreduce(MPI_IN_PLACE, &rate, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    return rate;
 }
 
 static void *stay_idle(void *unused) {

@@ -1,7 +1,7 @@
 #include "coll/shape.h"
 
 static struct shape shapes[256];
-static int shape_count;
+static _Atomic int shape_count; /* user operations may read it on the progress thread */
 
 int item_width(enum item item) { return item == ITEM_BYTE ? 1 : item == ITEM_32 ? 4 : 8; }
 

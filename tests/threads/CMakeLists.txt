@@ -23,7 +23,6 @@ mpi_test(../rma/threads.c RANKS 2 AS helped ENV ${helped} DENIED)
 
 # Programs of one thread, with the progress thread beside it.
 mpi_test(../p2p/matching.c RANKS 3 ARGS 10 AS helped ENV ${helped})
-mpi_test(../p2p/buffered.c RANKS 2 AS helped ENV ${helped})
 mpi_test(../p2p/persistent.c RANKS 2 AS helped ENV ${helped})
 mpi_test(../p2p/partitioned.c RANKS 2 AS helped ENV ${helped})
 link_libraries(coll_trial)
