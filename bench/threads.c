@@ -4,6 +4,9 @@
  *     threads latency single|multiple|idle    on 2 ranks: microseconds for 8 bytes one way
  *
  * "idle" is MPI_THREAD_MULTIPLE with a second thread that makes no MPI calls. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <mpi.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -34,20 +37,33 @@ static void *work(void *comm) {
     return NULL;
 }
 
+/* The run is too short to wait for the kernel to spread the threads. */
+static void pin(pthread_t thread, int place) {
+    cpu_set_t cpus;
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    place %= CPU_COUNT(&cpus);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &cpus) && place-- != 0) CPU_CLR(cpu, &cpus);
+    pthread_setaffinity_np(thread, sizeof cpus, &cpus);
+}
+
 /* Even one worker is a second thread, so every count pays for locks. */
-static double measure_rate(int count) {
+static double measure_rate(int rank, int count) {
     pthread_t threads[MOST_THREADS];
     MPI_Comm comms[MOST_THREADS];
     if (count < 1 || count > MOST_THREADS) MPI_Abort(MPI_COMM_WORLD, 2);
     pthread_barrier_init(&barrier, NULL, count + 1);
     for (int i = 0; i < count; i++) MPI_Comm_dup(MPI_COMM_SELF, &comms[i]);
     for (int i = 0; i < count; i++) pthread_create(&threads[i], NULL, work, &comms[i]);
+    for (int i = 0; i < count; i++) pin(threads[i], rank * count + i);
     pthread_barrier_wait(&barrier);
     double start = MPI_Wtime();
     for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
-    double rate = 1e-6 * count * WINDOWS * WINDOW / (MPI_Wtime() - start);
-    MPI_Allreduce(MPI_IN_PLACE, &rate, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    return rate;
+    double seconds = MPI_Wtime() - start;
+    int ranks;
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return 1e-6 * ranks * count * WINDOWS * WINDOW / seconds;
 }
 
 static void *stay_idle(void *unused) {
@@ -82,7 +98,8 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (!strcmp(argv[2], "idle")) pthread_create(&(pthread_t){0}, NULL, stay_idle, NULL);
     bool is_rate = !strcmp(argv[1], "rate");
-    double result = is_rate ? measure_rate((int)strtol(argv[2], NULL, 10)) : measure_latency(rank);
+    double result =
+        is_rate ? measure_rate(rank, (int)strtol(argv[2], NULL, 10)) : measure_latency(rank);
     if (rank == 0) printf("%.4f\n", result);
     return MPI_Finalize();
 }
