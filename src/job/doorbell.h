@@ -22,11 +22,14 @@ enum {
 bool doorbell_disarm(struct node_rank *rank);
 COLD void doorbell_wake(struct node_rank *rank);
 
+static inline bool doorbell_is_armed(const struct node_rank *rank) {
+    return atomic_load_explicit(&rank->doorbell, memory_order_relaxed) & DOORBELL_ARMED;
+}
+
 /* Call after publishing something that `rank` may be waiting for. */
 static inline void doorbell_ring(struct node_rank *rank) {
     atomic_signal_fence(memory_order_seq_cst); /* the compiler must not look before publishing */
-    if (unlikely(atomic_load_explicit(&rank->doorbell, memory_order_relaxed) & DOORBELL_ARMED))
-        doorbell_wake(rank);
+    if (unlikely(doorbell_is_armed(rank))) doorbell_wake(rank);
 }
 
 /* Returns when `self`'s doorbell no longer reads `value`, or the time is up. */

@@ -129,7 +129,7 @@ static ALWAYS_INLINE bool post(struct team *team, struct team_run *run, const st
 /* Whether the member has posted in this step. A post from a different call sets run->error. */
 static ALWAYS_INLINE bool await(const struct team *team, struct team_run *run, int member) {
     if (!slots_has_posted(team, member)) {
-        run->awaited = team->processes[member];
+        slots_note_awaited(team, run, member);
         return false;
     }
     uint64_t theirs = slots_post(team, member, team->step)->signature;

@@ -10,7 +10,7 @@ bool slots_await_done(struct team *team, struct team_run *run, uint64_t step) {
         uint64_t done =
             atomic_load_explicit(&team->block->members[member].done, memory_order_acquire);
         if (done < step) {
-            run->awaited = team->processes[member];
+            slots_note_awaited(team, run, member);
             return false;
         }
         if (done < lowest) lowest = done;
@@ -36,6 +36,10 @@ char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t s
 }
 
 void slots_wake_members(const struct team *team) {
-    for (int member = 0; member < team->size; member++)
-        if (member != team->me) doorbell_ring(&node_memory->ranks[team->processes[member]]);
+    for (int member = 0; member < team->size; member++) {
+        struct node_rank *rank = &node_memory->ranks[team->processes[member]];
+        if (member != team->me && doorbell_is_armed(rank) &&
+            team->block->members[member].awaited == team->me)
+            doorbell_wake(rank);
+    }
 }

@@ -34,6 +34,9 @@ struct post {
 
 struct member_slots {
     _Alignas(LINE_PAIR) _Atomic uint64_t done;
+    /* Whom this member last had to wait for. Only that one wakes it, or each arrival at a barrier
+     * would wake all who came before. */
+    _Alignas(LINE_PAIR) _Atomic int awaited;
     _Alignas(LINE_PAIR) struct post posts[POST_COUNT];
 };
 
@@ -67,6 +70,11 @@ struct team {
 static inline struct post *slots_post(const struct team *team, int member, uint64_t step) {
     return &team->block->members[member]
                 .posts[(step / CALL_STEPS * POSTS_PER_CALL + step) % POST_COUNT];
+}
+
+static inline void slots_note_awaited(const struct team *team, struct team_run *run, int member) {
+    run->awaited = team->processes[member];
+    atomic_store_explicit(&team->block->members[team->me].awaited, member, memory_order_relaxed);
 }
 
 /* Whether all others have ended `step`. If not, notes one that has not. */

@@ -80,7 +80,7 @@ static bool read_from(const struct team *team, struct team_run *run, int writer)
     int64_t expected = buffer_bytes(&block);
     if (run->position > 0 && run->position >= expected) return true;
     if (!slots_has_posted(team, writer)) {
-        run->awaited = team->processes[writer];
+        slots_note_awaited(team, run, writer);
         return false;
     }
     uint64_t theirs = slots_post(team, writer, team->step)->signature;
