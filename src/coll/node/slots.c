@@ -3,17 +3,17 @@
 _Static_assert(sizeof(struct post) == CACHE_LINE, "a post is one cache line");
 
 bool slots_await_done(struct team *team, struct team_run *run, uint64_t step) {
-    uint64_t lowest = UINT64_MAX;
+    uint64_t lowest = team->step - 1;
     for (int member = 0; member < team->size; member++) {
         if (member == team->me) continue;
         /* Acquire: pairs with slots_end_step. */
         uint64_t done =
             atomic_load_explicit(&team->block->members[member].done, memory_order_acquire);
-        if (done < step) {
+        if (step_is_before(done, step)) {
             slots_note_awaited(team, run, member);
             return false;
         }
-        if (done < lowest) lowest = done;
+        if (step_is_before(done, lowest)) lowest = done;
     }
     team->others_done = lowest;
     return true;
@@ -26,7 +26,7 @@ char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t s
     if (place % BANK_BYTES + (uint64_t)bytes > BANK_BYTES) place += BANK_BYTES - place % BANK_BYTES;
     place %= MEMBER_DATA_BYTES;
     uint64_t *last_step = &team->bank_last_step[place / BANK_BYTES];
-    if (place % BANK_BYTES == 0 && *last_step > team->others_done &&
+    if (place % BANK_BYTES == 0 && slots_may_be_in_use(team, *last_step, step) &&
         !slots_await_done(team, run, *last_step))
         return NULL;
     *last_step = step;

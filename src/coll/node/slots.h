@@ -6,7 +6,8 @@
  * have passed the step that last used it; there is no closing barrier.
  *
  * Each call starts at the next multiple of CALL_STEPS. So if members disagree about a call's
- * length, which is an error, none mistakes that call's posts for those of the next. */
+ * length, which is an error, none mistakes that call's posts for those of the next. The
+ * numbers wrap around after 2^40 calls. */
 #pragma once
 
 #include "base/copy.h"
@@ -14,7 +15,7 @@
 #include "job/doorbell.h"
 
 enum {
-    CALL_STEPS = 1 << 16,
+    CALL_STEPS = 1 << 24,
     POST_COUNT = 64,
     POSTS_PER_CALL = 9, /* odd, so that short calls use every post in turn */
     POST_INLINE_BYTES = 48,
@@ -55,7 +56,7 @@ struct team {
     struct team_block *block;
     int size, me;
     uint64_t step;                     /* the one that this member is in */
-    uint64_t others_done;              /* the lowest of the others' counters, when last read */
+    uint64_t others_done;              /* a step before ours that all the others have ended */
     int64_t banks, claimed, next_free; /* offsets in node memory */
     uint64_t bank_last_step[BANK_COUNT];
     struct copy_chooser chooser;
@@ -67,6 +68,10 @@ struct team {
     process_t processes[];
 };
 
+static inline bool step_is_before(uint64_t step, uint64_t other) {
+    return (int64_t)(step - other) < 0;
+}
+
 static inline struct post *slots_post(const struct team *team, int member, uint64_t step) {
     return &team->block->members[member]
                 .posts[(step / CALL_STEPS * POSTS_PER_CALL + step) % POST_COUNT];
@@ -75,6 +80,13 @@ static inline struct post *slots_post(const struct team *team, int member, uint6
 static inline void slots_note_awaited(const struct team *team, struct team_run *run, int member) {
     run->awaited = team->processes[member];
     atomic_store_explicit(&team->block->members[team->me].awaited, member, memory_order_relaxed);
+}
+
+/* Whether others may still be reading what was written in step `last_use`, now that it is `step`.
+ */
+static inline bool slots_may_be_in_use(const struct team *team, uint64_t last_use, uint64_t step) {
+    uint64_t oldest_open = team->others_done + 1;
+    return last_use - oldest_open < step - oldest_open;
 }
 
 /* Whether all others have ended `step`. If not, notes one that has not. */
@@ -87,7 +99,8 @@ static inline char *slots_claim(struct team *team, struct team_run *run, uint64_
                                 int64_t bytes) {
     struct post *post = slots_post(team, team->me, step);
     uint64_t last_use = atomic_load_explicit(&post->step, memory_order_relaxed);
-    if (unlikely(last_use > team->others_done) && !slots_await_done(team, run, last_use))
+    if (unlikely(slots_may_be_in_use(team, last_use, step)) &&
+        !slots_await_done(team, run, last_use))
         return NULL;
     if (bytes <= POST_INLINE_BYTES) return post->data;
     return slots_claim_bank_space(team, run, step, bytes);

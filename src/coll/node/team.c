@@ -14,7 +14,7 @@ static struct team_run *oldest_run(const struct team *team) {
 static COLD process_t find_obstacle(const struct team *team, const struct team_run *run) {
     for (int member = 0; member < team->size; member++)
         if (node_memory->ranks[team->processes[member]].stage == STAGE_GONE &&
-            team->block->members[member].done < team->step)
+            step_is_before(team->block->members[member].done, team->step))
             return team->processes[member];
     return run->awaited;
 }

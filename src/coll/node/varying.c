@@ -2,9 +2,12 @@
  * Every writer posts in the first step, and later only while it has data left. */
 #include "coll/node/varying.h"
 
+#include "base/error.h"
 #include "coll/node/signature.h"
 #include "coll/node/slots.h"
 #include "transport/payload.h"
+
+#include <inttypes.h>
 
 enum { LARGEST_PIECE = 32 * KIB };
 
@@ -109,6 +112,15 @@ static void copy_own_block(const struct team *team, const struct team_run *run) 
     buffer_copy(&to, &from, buffer_bytes(&from));
 }
 
+static COLD bool refuse_length(struct team_run *run) {
+    run->error = error_new(
+        MPI_ERR_COUNT,
+        "a block of %" PRId64
+        " bytes is more than shared-memory slots carry; set TUTTI_COLLECTIVES='%s: direct'",
+        run->total, coll_traits[run->call->kind].name);
+    return true;
+}
+
 /* After an error a member reads no more, but still posts what others wait for. */
 bool varying_advance(struct team *team, struct team_run *run) {
     bool is_root = team->me == run->call->root;
@@ -128,6 +140,8 @@ bool varying_advance(struct team *team, struct team_run *run) {
                 return false;
         run->position += run->piece;
         if (run->position >= run->total) return true;
+        /* Members take different numbers of steps, so none may run into the next call's. */
+        if (unlikely(team->step % CALL_STEPS == CALL_STEPS - 1)) return refuse_length(run);
         slots_end_step(team);
         run->member = 0;
         run->stage = RUN_POSTING;
