@@ -42,19 +42,6 @@ static NOINLINE void move_runs(struct cursor *cursor, const struct layout *layou
                                                      count, layout->block});
 }
 
-/* The part that holds a position of the block's packed form. */
-static int64_t list_find(const struct layout_list *list, int64_t position) {
-    int64_t low = 0, high = list->length;
-    while (high - low > 1) {
-        int64_t middle = low + (high - low) / 2;
-        if (list->positions[middle] <= position)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static ALWAYS_INLINE void move_listed_runs(struct cursor cursor, const struct layout_list *list,
                                            char *start, int64_t first, int64_t end) {
     const int64_t *offsets = list->offsets, *positions = list->positions;
@@ -123,8 +110,8 @@ static void move_in_part(struct cursor *cursor, const struct layout_list *list, 
 static void move_in_block(struct cursor *cursor, const struct layout_list *list, char *start,
                           int64_t position, int64_t bytes) {
     if (!list) return move_run(cursor, start + position, bytes);
-    int64_t end = position + bytes, first = list_find(list, position),
-            last = list_find(list, end - 1);
+    int64_t end = position + bytes, first = layout_list_find(list, position),
+            last = layout_list_find(list, end - 1);
     int64_t skip = position - list->positions[first];
     move_in_part(cursor, list, start, first, skip,
                  min64(end, list->positions[first + 1]) - position);

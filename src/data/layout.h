@@ -60,3 +60,16 @@ int layout_builder_append(struct layout_builder *builder, struct layout part);
 /* Gives the concatenation of the parts. The builder must still be discarded. */
 int layout_builder_finish(const struct layout_builder *builder, struct layout *layout);
 void layout_builder_discard(struct layout_builder *builder);
+
+/* The part that holds a position of the block's packed form. */
+static inline int64_t layout_list_find(const struct layout_list *list, int64_t position) {
+    int64_t low = 0, high = list->length;
+    while (high - low > 1) {
+        int64_t middle = low + (high - low) / 2;
+        if (list->positions[middle] <= position)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}

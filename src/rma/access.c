@@ -146,6 +146,7 @@ int access_track(struct window *window, int rank, struct request **request) {
     if (error) return error;
     struct target *target = rank == MPI_PROC_NULL ? window_self(window) : &window->targets[rank];
     order_track(window, target, *request);
+    epoch_order_memory(COMPLETE_AT_ORIGIN);
     epoch_attend(window);
     return MPI_SUCCESS;
 }

@@ -8,10 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each shared block costs a few system calls and whole pages. */
-enum { SHARED_MINIMUM = 16 * KIB };
+/* Each shared block costs a few system calls, whole pages, and one of the process's 65,530
+ * mappings. */
+enum { SHARED_MINIMUM = 16 * KIB, SHARED_BLOCK_LIMIT = 4096 };
 
 static void *shared_blocks; /* a search tree of mappings, under the table lock */
+static _Atomic int shared_block_count;
 
 /* Mappings that overlap are equal, so any address within a block finds it. */
 static int compare(const void *left, const void *right) {
@@ -30,6 +32,7 @@ static struct mapping *find_block(const void *address) {
 }
 
 static void free_block(struct mapping *block) {
+    shared_block_count--;
     region_discard(block);
     region_unmap(block);
     free(block);
@@ -42,6 +45,7 @@ static void *allocate_shared(int64_t bytes, int64_t alignment) {
         free(block);
         return NULL;
     }
+    shared_block_count++;
     tables_lock();
     bool is_listed = tsearch(block, &shared_blocks, compare);
     tables_unlock();
@@ -67,7 +71,9 @@ int memory_allocate(int64_t bytes, const struct info *hints, void **memory) {
     int error = memory_read_alignment(hints, &alignment);
     if (error) return error;
     bool is_large = bytes >= SHARED_MINIMUM, could_fit = !is_large || region_could_fit(bytes);
-    void *block = is_large && could_fit ? allocate_shared(bytes, alignment) : NULL;
+    void *block = is_large && could_fit && shared_block_count < SHARED_BLOCK_LIMIT
+                      ? allocate_shared(bytes, alignment)
+                      : NULL;
     if (!block && (!could_fit || posix_memalign(&block, (size_t)alignment, (size_t)bytes)))
         return error_new(MPI_ERR_NO_MEM, "out of memory for %" PRId64 " bytes", bytes);
     *memory = block;

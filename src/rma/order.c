@@ -105,14 +105,22 @@ int order_next_piece(struct transfer *transfer) {
     return MPI_SUCCESS;
 }
 
+static int await_answer(struct conversation *talk, int64_t number, process_t awaited) {
+    struct waiter waiter = {0};
+    while (talk->answered < number) progress_or_pause(&waiter, awaited);
+    waiter_reset(&waiter);
+    return take_error(talk);
+}
+
+/* Other threads' flushes do not wait for this, and a lock's holder may be any process. */
 int order_action(struct window *window, struct target *target, enum action action) {
     int error = make_room(target);
     if (error) return error;
-    struct conversation *talk = target->conversation;
-    talk->needed[COMPLETE_AT_TARGET] = ++talk->sent;
+    int64_t number = ++target->conversation->sent;
     message_send(window, target, (struct message_header){.action = action},
                  &(struct active_body){0});
-    return MPI_SUCCESS;
+    return await_answer(target->conversation, number,
+                        action == ORDER_UNLOCK ? target->process : PROCESS_UNKNOWN);
 }
 
 /* Winds the transfer back to the first piece that still needs doing. Only a get may be done twice.
@@ -193,14 +201,7 @@ void order_take_answer(struct window *window, struct target *target,
 int order_await(struct window *window, struct target *target, enum completeness how) {
     lane_lock(window->comm->lane);
     struct conversation *talk = target->conversation;
-    int error = MPI_SUCCESS;
-    if (talk) {
-        struct waiter waiter = {0};
-        for (int64_t needed = talk->needed[how]; talk->answered < needed;)
-            progress_or_pause(&waiter, target->process);
-        waiter_reset(&waiter);
-        error = take_error(talk);
-    }
+    int error = talk ? await_answer(talk, talk->needed[how], target->process) : MPI_SUCCESS;
     lane_unlock_unchanged(window->comm->lane);
     return error;
 }

@@ -43,7 +43,7 @@ enum completeness { COMPLETE_AT_ORIGIN, COMPLETE_AT_TARGET };
 void message_send(const struct window *window, const struct target *to,
                   struct message_header header, const struct active_body *body);
 int order_next_piece(struct transfer *transfer);
-int order_action(struct window *window, struct target *target, enum action action);
+int order_action(struct window *window, struct target *target, enum action action); /* and waits */
 void order_take_answer(struct window *window, struct target *target,
                        const struct message_header *answer, const char *body, int64_t bytes);
 

@@ -3,14 +3,10 @@
 #include "core/progress.h"
 #include "rma/epoch.h"
 
-static int ask(struct window *window, struct target *target, enum action action) {
-    int error = order_action(window, target, action);
-    return error ? error : order_await(window, target, COMPLETE_AT_TARGET);
-}
-
 static int acquire(struct window *window, struct target *target, bool is_exclusive) {
     if (!target->control) {
-        int error = ask(window, target, is_exclusive ? ORDER_LOCK_EXCLUSIVE : ORDER_LOCK_SHARED);
+        int error =
+            order_action(window, target, is_exclusive ? ORDER_LOCK_EXCLUSIVE : ORDER_LOCK_SHARED);
         target->holds_lock = !error;
         return error;
     }
@@ -26,7 +22,7 @@ static int acquire(struct window *window, struct target *target, bool is_exclusi
 static int release(struct window *window, struct target *target, bool is_exclusive) {
     bool holds_lock = target->holds_lock;
     target->holds_lock = false;
-    if (holds_lock && !target->control) return ask(window, target, ORDER_UNLOCK);
+    if (holds_lock && !target->control) return order_action(window, target, ORDER_UNLOCK);
     int error = order_await(window, target, COMPLETE_AT_TARGET);
     if (holds_lock)
         serve_release_lock(window, target, is_exclusive);
@@ -65,7 +61,10 @@ int epoch_lock(struct window *window, int lock_type, int rank, int assertions) {
         return error_new(MPI_ERR_LOCKTYPE,
                          "lock_type is %d, but must be MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE",
                          lock_type);
-    if (rank == MPI_PROC_NULL) return MPI_SUCCESS;
+    if (rank == MPI_PROC_NULL) {
+        window->null_locks++;
+        return MPI_SUCCESS;
+    }
     struct target *target = &window->targets[rank];
     lane_lock(window->comm->lane);
     int error = check_lockable(window, target);
@@ -78,7 +77,7 @@ int epoch_lock(struct window *window, int lock_type, int rank, int assertions) {
     return error;
 }
 
-/* All take the locks in the order of the ranks, so they cannot wait for each other in a circle. */
+/* All take the locks in the order of the ranks, so two such calls cannot block each other. */
 int epoch_lock_all(struct window *window, int assertions) {
     lane_lock(window->comm->lane);
     int error = epoch_check_all_closed(window);
@@ -96,7 +95,10 @@ static int refuse_unlocked(int rank) {
 }
 
 int epoch_unlock(struct window *window, int rank) {
-    if (rank == MPI_PROC_NULL) return MPI_SUCCESS;
+    if (rank == MPI_PROC_NULL) {
+        window->null_locks--;
+        return MPI_SUCCESS;
+    }
     struct target *target = &window->targets[rank];
     if (target->epoch < EPOCH_SHARED)
         return epoch_check_access_closed(window, true) ?: refuse_unlocked(rank);
@@ -131,7 +133,8 @@ NOINLINE int epoch_flush_slowly(struct window *window, int rank, enum completene
 
 int epoch_flush_all(struct window *window, enum completeness how) {
     lane_lock(window->comm->lane);
-    bool is_passive = window->epoch == EPOCH_SHARED || window->locked_count;
+    bool is_passive =
+        window->epoch == EPOCH_SHARED || window->locked_count || window->null_locks > 0;
     lane_unlock_unchanged(window->comm->lane);
     if (!is_passive) return error_new(MPI_ERR_RMA_SYNC, "this process has not locked any rank");
     int error = epoch_await_all(window, how);

@@ -11,17 +11,10 @@ static bool add_run(struct piece *piece, char *start, int64_t bytes) {
     return true;
 }
 
-static int64_t find_part(const struct layout_list *list, int64_t position) {
-    int64_t index = 0;
-    for (int64_t left = list->length; left > 1; left -= left / 2)
-        if (list->positions[index + left / 2] <= position) index += left / 2;
-    return index;
-}
-
 static bool add_parts(struct piece *piece, const struct layout_list *list, char *start,
                       int64_t position, int64_t bytes) {
     int64_t end = position + bytes;
-    for (int64_t index = find_part(list, position); position < end; index++) {
+    for (int64_t index = layout_list_find(list, position); position < end; index++) {
         int64_t skip = position - list->positions[index];
         int64_t taken = min64(end, list->positions[index + 1]) - position;
         char *part = address_add(start, list->offsets[index]);

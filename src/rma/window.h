@@ -72,7 +72,8 @@ struct window {
     struct comm *comm;       /* private; also holds the window's name and error handler */
 
     int locked_count;
-    struct group *started; /* NULL outside an epoch of MPI_Win_start */
+    _Atomic int null_locks; /* on MPI_PROC_NULL */
+    struct group *started;  /* NULL outside an epoch of MPI_Win_start */
     bool is_posted;
     int completions_due;
     struct list lock_waiters; /* origins on other hosts, in the order of their tickets */

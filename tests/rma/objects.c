@@ -192,6 +192,20 @@ static void test_memory_returns(enum kind kind) {
     MPI_Barrier(WORLD);
 }
 
+/* A window still works after more blocks than a process may have mappings. */
+static void test_many_blocks(void) {
+    static void *blocks[70000];
+    int count = world_rank == 0 ? LENGTH(blocks) : 0;
+    for (int i = 0; i < count; i++)
+        EXPECT_EQUAL(MPI_Alloc_mem(16 << 10, MPI_INFO_NULL, &blocks[i]), MPI_SUCCESS);
+    struct window window = window_open(ALLOCATED, 8);
+    EXPECT_EQUAL(MPI_Win_lock(MPI_LOCK_SHARED, MPI_PROC_NULL, 0, window.win), MPI_SUCCESS);
+    EXPECT_EQUAL(MPI_Win_flush_all(window.win), MPI_SUCCESS);
+    EXPECT_EQUAL(MPI_Win_unlock(MPI_PROC_NULL, window.win), MPI_SUCCESS);
+    window_close(&window);
+    for (int i = 0; i < count; i++) MPI_Free_mem(blocks[i]);
+}
+
 int main(void) {
     test_start();
     errors_return();
@@ -203,5 +217,6 @@ int main(void) {
     }
     test_memory_returns(ALLOCATED);
     test_memory_returns(ON_ALLOC_MEM);
+    test_many_blocks();
     return test_finish();
 }

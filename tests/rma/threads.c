@@ -2,6 +2,7 @@
 #include "rma/windows.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 enum { THREADS = 3, ROUNDS = 100, SLICE = 2500 };
 
@@ -50,6 +51,28 @@ static void run_threads(void *(*work)(void *)) {
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
 }
 
+static void *visit_rank_1(void *unused) {
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window.win);
+    MPI_Win_unlock(1, window.win);
+    return unused;
+}
+
+/* Rank 1 keeps its lock until rank 0's flush has returned. */
+static void flush_while_a_thread_awaits_a_lock(void) {
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, world_rank, 0, window.win);
+    MPI_Barrier(WORLD);
+    pthread_t visitor;
+    bool has_visitor = world_rank == 0;
+    if (has_visitor) {
+        EXPECT(!pthread_create(&visitor, NULL, visit_rank_1, NULL));
+        usleep(20000);
+        EXPECT_EQUAL(MPI_Win_flush_all(window.win), MPI_SUCCESS);
+    }
+    MPI_Barrier(WORLD);
+    MPI_Win_unlock(world_rank, window.win);
+    if (has_visitor) pthread_join(visitor, NULL);
+}
+
 int main(void) {
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
@@ -64,6 +87,7 @@ int main(void) {
         run_threads(lock_own_target);
         MPI_Barrier(WORLD);
         EXPECT_EQUAL(*(long *)window.memory, ROUNDS * world_size * (world_rank ? 1 : 1 + THREADS));
+        flush_while_a_thread_awaits_a_lock();
         window_close(&window);
     }
     return test_finish();
