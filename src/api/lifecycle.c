@@ -1,16 +1,14 @@
 #include "api/lifecycle.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "coll/coll.h"
 #include "core/comm.h"
-#include "core/progress.h"
 #include "core/progress_thread.h"
+#include "job/wait.h"
 #include "p2p/p2p.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 _Atomic enum phase lifecycle_phase;
 
@@ -26,35 +24,6 @@ static int start_communication(void) {
     copy_pick_kernels();
     lanes_init();
     return p2p_init();
-}
-
-static void serve_while(bool (*is_needed)(void)) {
-    struct waiter waiter = {0};
-    while (is_needed()) progress_or_pause(&waiter, job.rank);
-    waiter_reset(&waiter);
-}
-
-static bool some_rank_runs(void) { return node_memory->finished < job.size; }
-static bool some_rank_lingers(void) { return node_memory->lingering > 0; }
-
-/* Once every rank is finalizing nothing new starts, so what stops moving will never match. */
-static void finish_abandoned_requests(void) {
-    enum { PATIENCE = 100 * MILLISECOND };
-    for (int64_t moved_at = clock_nanoseconds();
-         requests_abandoned > 0 && clock_nanoseconds() - moved_at < PATIENCE; sched_yield())
-        if (progress()) moved_at = clock_nanoseconds();
-    node_memory->lingering--;
-    node_memory_wake_all(node_memory);
-}
-
-/* Others may still need this rank for a buffered or abandoned send, or to answer a cancel. */
-static void serve_until_all_finish(void) {
-    bool lingers = requests_abandoned > 0;
-    if (lingers) node_memory->lingering++;
-    node_memory_set_stage(node_memory, job.rank, STAGE_FINALIZING);
-    serve_while(some_rank_runs);
-    if (lingers) finish_abandoned_requests();
-    serve_while(some_rank_lingers);
 }
 
 int lifecycle_init(int required_thread_level) {
@@ -85,7 +54,7 @@ int lifecycle_finalize(void) {
     if (error) return error;
     if (settings.progress_thread) progress_thread_stop();
     threads_allow(false); /* the standard lets no other thread communicate now */
-    serve_until_all_finish();
+    p2p_finish();
     coll_finish();
     job_leave();
     lifecycle_phase = PHASE_AFTER;

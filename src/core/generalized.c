@@ -66,7 +66,6 @@ static int mark_complete(MPI_Request handle, struct request **abandoned) {
     if (request_is_complete(request))
         return error_new(MPI_ERR_REQUEST, "request has been completed before");
     request->state = REQUEST_COMPLETE;
-    if (*abandoned) requests_abandoned--;
     return MPI_SUCCESS;
 }
 

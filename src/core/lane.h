@@ -21,6 +21,7 @@ struct lane {
     struct posted_queue posted;
     struct early_queue early;
     int64_t early_bytes;
+    int64_t accepted_count; /* receives whose data has yet to stream in */
     uint32_t tickets_issued;
     struct request_block *request_blocks;
     struct port port;

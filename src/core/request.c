@@ -12,8 +12,6 @@ struct request_block {
     struct request requests[HANDLE_RUN];
 };
 
-_Atomic int64_t requests_abandoned;
-
 int request_grow_pool(struct lane *lane) {
     struct request_block *block = calloc(1, sizeof *block);
     if (!block) return error_no_memory("a request");
@@ -83,7 +81,6 @@ int request_cancel(struct request *request) {
 static void free_abandoned(struct request *request) {
     int error = request->error;
     request_free(request);
-    requests_abandoned--;
     if (!error) return;
     error_add_context(error, "a request that the program had freed failed");
     job_abort(error_class_of(error), error_message(error));
@@ -96,7 +93,6 @@ int request_abandon(struct request *request) {
     if (is_active && may_abandon) {
         handle_slot(request->handle)->kind = HANDLE_HIDDEN_REQUEST;
         request->on_complete = free_abandoned;
-        requests_abandoned++;
     }
     lane_unlock_unchanged(lane);
     if (!is_active) return request_free(request);

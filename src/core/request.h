@@ -141,9 +141,6 @@ static inline MPI_Request request_publish(struct request *request) {
 /* Waits, fills in the status, frees the request and returns its error: a blocking call's end. */
 int request_finish(struct request *request, MPI_Status *status);
 
-/* How many the program has freed while they were active, and which still are. */
-extern _Atomic int64_t requests_abandoned;
-
 /* MPI_Start, MPI_Cancel and MPI_Request_free. */
 int request_start(struct request *request);
 int request_cancel(struct request *request);

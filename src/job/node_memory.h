@@ -44,7 +44,7 @@ struct node_header {
     _Alignas(LINE_PAIR) _Atomic int32_t sleeping; /* threads whose doorbell must be rung */
     _Atomic int32_t finished;                     /* ranks past STAGE_RUNNING */
     _Atomic int32_t gone;                         /* ranks at STAGE_GONE */
-    _Atomic int32_t lingering; /* finalizing ranks with freed requests to finish */
+    _Atomic int32_t lingering; /* finalizing ranks with freed receives to finish */
     struct node_rank ranks[];
 };
 

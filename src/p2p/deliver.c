@@ -67,6 +67,7 @@ static inline bool fill_receive(struct request *receive, const void *data, int64
 void deliver_finish(struct request *receive) {
     list_remove(&receive->queued.order);
     receive->ticket = 0;
+    receive->comm->lane->accepted_count--;
     request_complete(receive);
 }
 
@@ -74,6 +75,7 @@ static void accept_offer(struct peer *peer, struct request *receive, uint64_t se
                          uint64_t address) {
     if (receive->bytes > buffer_bytes(&receive->data)) truncate_receive(receive);
     list_init(&receive->queued.order);
+    peer->lane->accepted_count++;
     if (receive->bytes == 0) {
         push_notice(peer,
                     (struct notice){.kind = PACKET_TAKEN, .extra[EXTRA_SEND_TICKET] = send_ticket});

@@ -9,6 +9,7 @@
 enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
 
 int p2p_init(void);
+void p2p_finish(void);
 
 int p2p_send(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode);
 int p2p_isend(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode,

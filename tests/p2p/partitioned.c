@@ -184,7 +184,7 @@ static void test_nothing_to_move(int to, int from, int count) {
 static void test_bad_initialization(void) {
     MPI_Request request;
     MPI_Info none = MPI_INFO_NULL;
-    int data[1];
+    int data[1] = {0};
     EXPECT_ERROR(MPI_Psend_init(data, 0, 1, MPI_INT, 0, 0, WORLD, none, &request), MPI_ERR_ARG,
                  "partitions is 0");
     EXPECT_ERROR(MPI_Psend_init(data, 1, -1, MPI_INT, 0, 0, WORLD, none, &request), MPI_ERR_COUNT,

@@ -1,0 +1,55 @@
+/* The end of communication. Freed and buffered sends, and freed receives, may still be in flight
+ * when MPI_Finalize is called, and another rank may yet cancel a send. So every rank goes on
+ * answering until all have finished. */
+#include "core/progress.h"
+#include "p2p/protocol.h"
+
+/* A process for which a message is still queued here, or PROCESS_UNKNOWN. */
+static process_t find_unserved_peer(void) {
+    for (const struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++)
+        for (int rank = 0; !list_is_empty(&lane->tasks) && rank < job.size; rank++)
+            if (lane->peers[rank] && !list_is_empty(&lane->peers[rank]->sends)) return rank;
+    return PROCESS_UNKNOWN;
+}
+
+static void show_all_envelopes(void) {
+    struct waiter waiter = {0};
+    for (process_t peer; (peer = find_unserved_peer()) != PROCESS_UNKNOWN;)
+        progress_or_pause(&waiter, peer);
+    waiter_reset(&waiter);
+}
+
+static void serve_while(bool (*is_needed)(void), process_t awaited) {
+    struct waiter waiter = {0};
+    while (is_needed()) progress_or_pause(&waiter, awaited);
+    waiter_reset(&waiter);
+}
+
+static bool some_rank_runs(void) { return node_memory->finished < job.size; }
+static bool some_rank_lingers(void) { return node_memory->lingering > 0; }
+
+static bool some_receive_streams(void) {
+    for (const struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++)
+        if (lane->accepted_count) return true;
+    return false;
+}
+
+static void finish_streams(void) {
+    serve_while(some_receive_streams, PROCESS_UNKNOWN);
+    node_memory->lingering--;
+    node_memory_wake_all(node_memory);
+}
+
+void p2p_finish(void) {
+    show_all_envelopes();
+    bool lingers = some_receive_streams();
+    for (const struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++)
+        lingers |= !posted_is_empty(&lane->posted);
+    if (lingers) node_memory->lingering++;
+    node_memory_set_stage(node_memory, job.rank, STAGE_FINALIZING);
+    serve_while(some_rank_runs, job.rank);
+    /* Every envelope is in the rings by now, so a receive that these do not match never will. */
+    while (progress_thoroughly()) continue;
+    if (lingers) finish_streams();
+    serve_while(some_rank_lingers, job.rank);
+}
