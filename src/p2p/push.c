@@ -85,18 +85,19 @@ static bool push_next_data(struct peer *peer) {
     return true;
 }
 
-static bool push_next_notice(struct peer *peer) {
-    struct notice *notice = CONTAINER_OF(peer->notices.next, struct notice, link);
-    if (!push_control(&peer->link, notice)) return false;
-    list_remove(&notice->link);
-    free(notice);
-    return true;
+static void push_notices(struct peer *peer) {
+    LIST_FOR_EACH (link, &peer->notices) {
+        struct notice *notice = CONTAINER_OF(link, struct notice, link);
+        if (!push_control(&peer->link, notice)) return;
+        list_remove(link);
+        free(notice);
+    }
 }
 
 bool push_waiting(struct task *pusher) {
     struct peer *peer = CONTAINER_OF(pusher, struct peer, pusher);
     uint32_t sent = peer->link.sent;
-    while (!list_is_empty(&peer->notices) && push_next_notice(peer)) continue;
+    push_notices(peer);
     while (!list_is_empty(&peer->sends) && push_next_send(peer)) continue;
     for (int i = 0; i < STREAM_BURST; i++)
         if (list_is_empty(&peer->streams) || !push_next_data(peer)) break;

@@ -4,6 +4,7 @@
 #include "base/cpu.h"
 #include "support/expect.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 enum { GUARD = 64 * KIB, ROOM = 256 * KIB };

@@ -41,7 +41,9 @@ static bool advance_runs(struct task *task) {
     struct team *team = CONTAINER_OF(task, struct team, task);
     uint64_t step = team->step;
     process_t culprit = PROCESS_UNKNOWN;
-    for (struct team_run *run; (run = oldest_run(team)) && run->started;) {
+    while (!list_is_empty(&team->runs)) {
+        struct team_run *run = CONTAINER_OF(team->runs.next, struct team_run, link);
+        if (!run->started) break;
         if (!flat_advance(team, run)) {
             lane_schedule(team->lane, task);
             culprit = obstacle(team, run);
@@ -103,7 +105,7 @@ void team_queue(struct team *team, struct team_run *run) {
 
 void team_start(struct team *team, struct team_run *run) {
     run->started = true;
-    if (run == oldest_run(team)) advance_runs(&team->task);
+    if (team->runs.next == &run->link) advance_runs(&team->task);
 }
 
 int team_run(struct team *team, const struct coll_call *call, const struct tree_leaf *tree) {

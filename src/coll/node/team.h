@@ -18,7 +18,7 @@ int64_t team_reserve(int size);
  * return to the member that reserved them once all have declined or closed. Nothing here waits.
  * team_open fails only for want of memory, and then counts as declining. */
 int team_open(int64_t slots, const process_t *members, int size, struct lane *lane,
-              struct team **team);
+              struct team **opened);
 void team_decline(int64_t slots);
 void team_close(struct team *team); /* with no run queued */
 
