@@ -85,5 +85,6 @@ void copy_for_reader(struct copy_chooser *chooser, void *to, const void *from, s
     if (streaming_kernel && phase >= COPIES_PER_TRIAL - 2)
         copy_timed(chooser, phase == COPIES_PER_TRIAL - 1, to, from, bytes);
     else
-        (streaming_kernel && chooser->streaming ? streaming_kernel : cached_kernel)(to, from, bytes);
+        (streaming_kernel && chooser->streaming ? streaming_kernel : cached_kernel)(to, from,
+                                                                                    bytes);
 }
