@@ -13,8 +13,12 @@ ACTOR = os.environ["TEST_ACTOR"]
 WRAPPER = ("sh", "-c", '"$@"; true', "sh")
 
 
+def status_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
 def parent_of(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+    return int(status_of(pid)[1])
 
 
 def agent_above(pid, front):
@@ -105,9 +109,11 @@ class Terminal(SignalTest):
         return before
 
     def test_rank_0_reads_the_terminal_across_a_suspension(self):
-        script = "test -t 0 && echo waiting && read x && echo got $x; :"
-        self.type(f"\"$M\" -n 2 sh -c '{script}'\n", "waiting")
+        script = "test -t 0 && echo $$ waits && read x && echo got $x; :"
+        reader = self.type(f"\"$M\" -n 2 sh -c '{script}'\n", " waits").split()[-1]
         self.type("\x1a", "ready> ")
+        # Until it has stopped, its read could take what is typed for the shell.
+        self.assert_soon(lambda: status_of(reader)[0] == "T", "rank 0 was not suspended")
         self.type("fg\n", "got $x")
         self.type("word\n", "got word")
 
