@@ -59,6 +59,7 @@ struct team {
     uint64_t others_done;              /* a step before ours that all the others have ended */
     int64_t banks, claimed, next_free; /* offsets in node memory */
     uint64_t bank_last_step[BANK_COUNT];
+    uint64_t post_last_step[POST_COUNT]; /* reading a post back would fetch it from its reader */
     struct copy_chooser chooser;
 
     struct list runs;
@@ -72,9 +73,12 @@ static inline bool step_is_before(uint64_t step, uint64_t other) {
     return (int64_t)(step - other) < 0;
 }
 
+static inline size_t slots_post_index(uint64_t step) {
+    return (step / CALL_STEPS * POSTS_PER_CALL + step) % POST_COUNT;
+}
+
 static inline struct post *slots_post(const struct team *team, int member, uint64_t step) {
-    return &team->block->members[member]
-                .posts[(step / CALL_STEPS * POSTS_PER_CALL + step) % POST_COUNT];
+    return &team->block->members[member].posts[slots_post_index(step)];
 }
 
 static inline void slots_note_awaited(const struct team *team, struct team_run *run, int member) {
@@ -97,12 +101,11 @@ COLD void slots_wake_members(const struct team *team);
 /* Room for this member's data in a step, or NULL while others may still read what is there. */
 static inline char *slots_claim(struct team *team, struct team_run *run, uint64_t step,
                                 int64_t bytes) {
-    struct post *post = slots_post(team, team->me, step);
-    uint64_t last_use = atomic_load_explicit(&post->step, memory_order_relaxed);
+    uint64_t last_use = team->post_last_step[slots_post_index(step)];
     if (unlikely(slots_may_be_in_use(team, last_use, step)) &&
         !slots_await_done(team, run, last_use))
         return NULL;
-    if (bytes <= POST_INLINE_BYTES) return post->data;
+    if (bytes <= POST_INLINE_BYTES) return slots_post(team, team->me, step)->data;
     return slots_claim_bank_space(team, run, step, bytes);
 }
 
@@ -116,6 +119,7 @@ static inline void slots_publish(struct team *team, const struct team_run *run, 
     struct post *post = slots_post(team, team->me, team->step);
     if (bytes > POST_INLINE_BYTES) post->offset = team->claimed;
     post->signature = run->signature;
+    team->post_last_step[slots_post_index(team->step)] = team->step;
     /* Release: whoever sees the step sees the data. */
     atomic_store_explicit(&post->step, team->step, memory_order_release);
     slots_ring(team);
