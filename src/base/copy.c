@@ -7,13 +7,6 @@
 #include <immintrin.h>
 #endif
 
-enum { PREFETCH_DISTANCE = KIB };
-
-static ALWAYS_INLINE void prefetch_ahead(const char *to, const char *from) {
-    __builtin_prefetch(from + PREFETCH_DISTANCE);
-    cpu_prefetch_for_write(to + PREFETCH_DISTANCE);
-}
-
 /* Defines a copy of more than one line, in vectors of `width` bytes. After the first line it
  * stores whole lines; the last line may overlap. The empty asm keeps the compiler from turning the
  * loop back into memcpy. */
@@ -22,7 +15,6 @@ static ALWAYS_INLINE void prefetch_ahead(const char *to, const char *from) {
         typedef char vector __attribute__((vector_size(width), aligned(1), may_alias));            \
         size_t last = bytes - CACHE_LINE, next = CACHE_LINE - (uintptr_t)to % CACHE_LINE;          \
         for (size_t at = 0; at < last; at = next, next += CACHE_LINE) {                            \
-            if (at + PREFETCH_DISTANCE < bytes) prefetch_ahead(to + at, from + at);                \
             _Pragma("GCC unroll 4") for (size_t i = 0; i < CACHE_LINE; i += (width)) *             \
                 (vector *)(to + at + i) = *(const vector *)(from + at + i);                        \
             __asm__("" ::: "memory");                                                              \
@@ -75,8 +67,11 @@ static void copy_timed(struct copy_chooser *chooser, bool streaming, void *to, c
     int32_t *samples = chooser->picoseconds_per_byte[streaming];
     samples[1] = samples[0];
     samples[0] = (int32_t)sample;
-    /* Streamed data reaches the reader through main memory, so it must win clearly here. */
-    chooser->streaming = cost(chooser, true) && 2 * cost(chooser, false) > 3 * cost(chooser, true);
+    /* Streamed data reaches the reader through main memory, so it must win by far here. The ratio
+     * is about 1 between cores that share a cache, and 3 to 7 between others. */
+    int64_t threshold = chooser->streaming ? 2 : 3;
+    chooser->streaming =
+        cost(chooser, true) && cost(chooser, false) > threshold * cost(chooser, true);
 }
 
 void copy_for_reader(struct copy_chooser *chooser, void *to, const void *from, size_t bytes) {

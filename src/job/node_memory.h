@@ -50,8 +50,8 @@ struct node_header {
 
 /* The most that each user of node memory may allocate. */
 enum {
-    NODE_BYTES_PER_PAIR = LANE_COUNT * 28 * KIB,
-    NODE_TRANSPORT_BYTES_PER_RANK = LANE_COUNT * 2 * MIB,
+    NODE_BYTES_PER_PAIR = LANE_COUNT * 36 * KIB,
+    NODE_TRANSPORT_BYTES_PER_RANK = LANE_COUNT * 3 * MIB,
     NODE_COLLECTIVE_BYTES_PER_RANK = 32 * MIB,
 };
 

@@ -18,7 +18,7 @@ struct shape {
 enum {
     /* Small pieces let readers start early; when ranks share cores, each step costs a switch. */
     ONE_WAY_PIECE = 16 * KIB,
-    EXCHANGE_PIECE = 32 * KIB,
+    EXCHANGE_PIECE = 64 * KIB,
     /* Below this many bytes for one member to read, a second step costs more than it saves. */
     SLICING_MINIMUM = 16 * KIB,
     CROWDED_SLICING_MINIMUM = 128 * KIB,

@@ -122,6 +122,10 @@ static inline void slots_publish(struct team *team, const struct team_run *run, 
     team->post_last_step[slots_post_index(team->step)] = team->step;
     /* Release: whoever sees the step sees the data. */
     atomic_store_explicit(&post->step, team->step, memory_order_release);
+    /* A writer that already owns the line saves half of the trip to its readers. The next call's
+     * post would be too late: a reader that is ahead polls it and takes it back. */
+    uint64_t call_after_next = (team->step / CALL_STEPS + 2) * CALL_STEPS;
+    cpu_prefetch_for_write(slots_post(team, team->me, call_after_next));
     slots_ring(team);
     if (bytes > POST_INLINE_BYTES) copy_prepare_target(node_memory_at(team->next_free), bytes);
 }

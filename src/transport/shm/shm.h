@@ -12,9 +12,9 @@ enum {
     CELL_HEADER_BYTES = 16,
     CELL_PAYLOAD_BYTES = 40,
     RING_CELLS = 256,
-    CHUNK_BYTES = 8 * KIB,
+    CHUNK_BYTES = 16 * KIB,
     /* Well over an L2 cache, so a chunk has left its last reader's before it is written again. */
-    POOL_CHUNKS = 256,
+    POOL_CHUNKS = 192,
     LINK_CHUNKS = POOL_CHUNKS / 2, /* the most that one receiver may hold */
     POLLED_LINKS = 8,
 };
@@ -108,6 +108,16 @@ static inline void *shm_claim_payload(struct link *link, struct cell *cell, int6
     return bytes <= CELL_PAYLOAD_BYTES ? cell->payload : shm_take_chunk(link, cell);
 }
 
+/* Takes the lines of a coming packet early. Not the very next cell, which the receiver polls. */
+static inline void shm_prepare_next(const struct link *link, int64_t bytes) {
+    enum { AHEAD = 2 };
+    if (link->room_until - link->sent > AHEAD)
+        cpu_prefetch_for_write(&link->out->cells[(link->sent + AHEAD) % RING_CELLS]);
+    const struct chunk_queue *next = &link->port->free_chunks;
+    if (bytes > CELL_PAYLOAD_BYTES && next->count)
+        copy_prepare_target(node_memory_at(next->first->offset), bytes);
+}
+
 static inline void shm_publish(struct link *link, struct cell *cell, int kind, int64_t bytes) {
     cell->kind = (uint16_t)kind;
     cell->bytes = (uint16_t)bytes;
@@ -115,9 +125,7 @@ static inline void shm_publish(struct link *link, struct cell *cell, int kind, i
     atomic_store_explicit(&cell->number, ++link->sent, memory_order_release);
     if (unlikely(!atomic_load_explicit(&link->out->polled, memory_order_relaxed))) shm_knock(link);
     doorbell_ring(link->peer);
-    const struct chunk_queue *next = &link->port->free_chunks;
-    if (bytes > CELL_PAYLOAD_BYTES && next->count)
-        copy_prepare_target(node_memory_at(next->first->offset), bytes);
+    shm_prepare_next(link, bytes);
 }
 
 /* The next cell from the peer, or NULL. */
