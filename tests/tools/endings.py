@@ -57,6 +57,8 @@ class Failures(CommandTest):
     def test_timeout(self):
         self.assert_ends(mpiexec("--timeout", 0.1, "-n", 2, ACTOR, "hang"), 124, "after 0.1 s")
         self.assertEqual(self.lines_of(mpiexec("--timeout=600", "-n", 1, "echo", "a")), ["a"])
+        done = mpiexec("-n", 2, ACTOR, "hang", env={"MPIEXEC_TIMEOUT": "0.2"})
+        self.assert_ends(done, 124, "after 0.2 s")
 
 
 class QuietExits(CommandTest):

@@ -175,7 +175,14 @@ static char **parse_app(char **words, struct app *app) {
     return words + 1;
 }
 
+/* Test scripts written for other launchers set this. */
+static void read_timeout_variable(void) {
+    struct cursor cursor = {"MPIEXEC_TIMEOUT", .attached = getenv("MPIEXEC_TIMEOUT")};
+    if (cursor.attached && *cursor.attached) set_timeout(&cursor);
+}
+
 void options_parse(int argc, char **argv) {
+    read_timeout_variable();
     options.apps = must_allocate((size_t)argc + 1, sizeof *options.apps);
     for (char **rest = argv + (argc > 0); rest;)
         rest = parse_app(rest, &options.apps[options.app_count++]);
