@@ -14,6 +14,7 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 CORES = len(os.sched_getaffinity(0))
+FAR_NANOSECONDS = 150  # a cache line that takes longer has left the L3 cache
 
 # Each row's ranks and arguments. Two ranks show what the cores can give when nothing is shared.
 THREAD_TABLES = {
@@ -61,7 +62,13 @@ def time_once(library: Library, program: Path, ranks: int, group: str) -> dict[s
     rows = [line.split() for line in run(library, program, ranks, group).splitlines()]
     if group == "start-up":
         return {"launch to exit": (time.perf_counter() - start) * 1e6}
-    return {name + (size_label(int(n)) if int(n) else ""): float(took) for name, n, took in rows}
+    times = {}
+    for name, size, microseconds, *hops in rows:
+        was_far, is_far = (float(hop) > FAR_NANOSECONDS for hop in hops)
+        if was_far == is_far:
+            label = name + (size_label(int(size)) if int(size) else "") + ", far" * is_far
+            times[label] = float(microseconds)
+    return times
 
 
 def figure(value: float) -> str:
@@ -76,7 +83,11 @@ def compare(programs: dict[Library, Path], ranks: int, group: str, rounds: int) 
                 samples[row][library].append(microseconds)
     columns = [library.name for library in programs] + ["Speed-up"] * (len(programs) > 1)
     print(f"\n| {ranks} ranks, µs | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for row, by_library in samples.items():
+    near_rows = dict.fromkeys(row.removesuffix(", far") for row in samples)
+    for row in [*near_rows, *(f"{row}, far" for row in near_rows)]:
+        by_library = samples[row]
+        if len(by_library) < len(programs):
+            continue
         ours, *others = (statistics.median(by_library[library]) for library in programs)
         cells = [figure(value) for value in (ours, *others)]
         if others:

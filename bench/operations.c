@@ -1,8 +1,10 @@
-/* Times MPI operations, on any MPI 4 library. Prints a line for each: name, bytes, microseconds.
+/* Times MPI operations, on any MPI 4 library. Prints a line for each: name, bytes, microseconds,
+ * and on two ranks the nanoseconds that a cache line takes between them, before and after.
  * Data is written before it is sent and read once it arrives, as programs do, because a benchmark
  * that skips this measures lines that never leave a cache.
  * Usage: operations pair|window|collective [NAME [BYTES ...]] */
 #include <mpi.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -192,6 +194,31 @@ static int compare_times(const void *left, const void *right) {
            (*(const double *)left < *(const double *)right);
 }
 
+/* A hypervisor may move two virtual cores under different L3 caches and back, which changes every
+ * figure. Bouncing a counter in shared memory shows where they are now. */
+static double hop_nanoseconds(void) {
+    enum { WARM_UP = 1000, HOPS = 4000 };
+    if (ranks != 2) return 0;
+    MPI_Win window;
+    MPI_Aint size;
+    int unit;
+    _Atomic int *counter;
+    MPI_Win_allocate_shared(sizeof *counter, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &counter, &window);
+    *counter = 0;
+    MPI_Win_shared_query(window, 0, &size, &unit, &counter);
+    MPI_Barrier(MPI_COMM_WORLD);
+    double start = 0;
+    for (int hop = rank; hop < WARM_UP + HOPS; hop += 2) {
+        if (hop == WARM_UP) start = MPI_Wtime();
+        while (atomic_load_explicit(counter, memory_order_acquire) != hop)
+            if (hop < 4) MPI_Iprobe(!rank, 0, MPI_COMM_WORLD, &unit, MPI_STATUS_IGNORE);
+        atomic_store_explicit(counter, hop + 1, memory_order_release);
+    }
+    double seconds = MPI_Wtime() - start;
+    MPI_Win_free(&window);
+    return seconds / HOPS * 1e9;
+}
+
 static void measure(const struct operation *operation, int bytes) {
     int n = bytes / (int)sizeof(double), rounds = 2;
     size_t length = (size_t)(operation->messages + 2 * ranks) * (size_t)n + 1;
@@ -200,11 +227,13 @@ static void measure(const struct operation *operation, int bytes) {
     if (!source || !target) abort();
     for (int warm_up = 0; warm_up < 2; warm_up++)
         while (trial(operation, n, rounds) < trial_seconds) rounds *= 2;
-    double times[TRIALS];
+    double times[TRIALS], hop_before = hop_nanoseconds();
     for (int i = 0; i < TRIALS; i++) times[i] = trial(operation, n, rounds);
     qsort(times, TRIALS, sizeof *times, compare_times);
     double each = times[TRIALS / 2] / rounds / operation->messages;
-    if (rank == 0) printf("%s %d %.4f\n", operation->name, bytes, each * 1e6);
+    double hop_after = hop_nanoseconds();
+    if (rank == 0)
+        printf("%s %d %.4f %.0f %.0f\n", operation->name, bytes, each * 1e6, hop_before, hop_after);
     free(source);
     free(target);
 }
