@@ -5,7 +5,7 @@
 #include "coll/coll.h"
 #include "core/comm.h"
 #include "core/progress_thread.h"
-#include "job/wait.h"
+#include "job/desertion.h"
 #include "p2p/p2p.h"
 
 #include <pthread.h>
@@ -33,8 +33,8 @@ int lifecycle_init(int required_thread_level) {
         return error_new(MPI_ERR_ARG, "required is %d, which is no MPI_THREAD_* level",
                          required_thread_level);
     int error = settings_load();
-    wait_allows_threads = required_thread_level == MPI_THREAD_MULTIPLE;
-    threads_allow(wait_allows_threads || settings.progress_thread);
+    desertion_allows_threads = required_thread_level == MPI_THREAD_MULTIPLE;
+    threads_allow(desertion_allows_threads || settings.progress_thread);
     if (!error) error = job_join();
     if (!error) error = start_communication();
     if (!error) error = comm_define_predefined();

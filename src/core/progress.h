@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/lane.h"
+#include "job/desertion.h"
 #include "job/wait.h"
 
 static inline bool progress_lane(struct lane *lane) {
@@ -29,7 +30,7 @@ static inline bool progress(void) {
     bool moved = progress_is_simple() ? progress_lane(lanes)
                                       : progress_all_lanes(NULL, PROCESS_UNKNOWN, false);
     if (moved && unlikely(atomic_load_explicit(&node_memory->gone, memory_order_relaxed)))
-        wait_note_progress();
+        desertion_note_progress();
     return moved;
 }
 

@@ -1,6 +1,7 @@
 #include "job/wait.h"
 
 #include "base/clock.h"
+#include "job/desertion.h"
 #include "job/doorbell.h"
 
 #include <sched.h>
@@ -15,44 +16,13 @@ enum {
     NAPPING_TIME = 200 * MICROSECOND,
     /* A yield that takes this long has let another process run. */
     CONTESTED_YIELD_TIME = 8 * MICROSECOND,
-    FUTILE_TESTING_TIME = 500 * MILLISECOND,
-    WORK_BETWEEN_TESTS = 2 * MILLISECOND, /* of CPU time; an interrupt is shorter */
-    NOBODY = -1,
 };
 
 THREAD_LOCAL uint32_t wait_spin_limit;
-bool wait_allows_threads;
 
 static _Atomic int drowsy_threads;
 
 static struct node_rank *rank_at(process_t process) { return &node_memory->ranks[process]; }
-static bool is_asleep(const struct node_rank *rank) { return rank->doorbell & DOORBELL_ASLEEP; }
-
-static bool threads_may_call(void) { return wait_allows_threads && threads_active(); }
-
-/* Any message would have rung a sleeper's doorbell, so a finalizing sleeper has said its last. */
-static bool has_finished(const struct node_rank *rank) {
-    return rank->stage == STAGE_GONE || (rank->stage == STAGE_FINALIZING && is_asleep(rank));
-}
-
-static bool is_stuck(const struct node_rank *rank) {
-    return is_asleep(rank) || rank->tests_in_vain_until > clock_nanoseconds();
-}
-
-/* A finished rank whose absence leaves this wait without hope, or NOBODY. */
-static int find_missing_rank(process_t awaited) {
-    if (!node_memory->finished || awaited == job.rank) return NOBODY;
-    if (awaited != PROCESS_UNKNOWN) return has_finished(rank_at(awaited)) ? (int)awaited : NOBODY;
-    int missing = NOBODY;
-    for (int other = 0; other < job.size; other++) {
-        const struct node_rank *rank = rank_at(other);
-        if (other == job.rank) continue;
-        if (!has_finished(rank) && !(node_memory->gone && is_stuck(rank) && !threads_may_call()))
-            return NOBODY;
-        if (rank->stage == STAGE_GONE || (missing == NOBODY && has_finished(rank))) missing = other;
-    }
-    return missing;
-}
 
 static void arm(struct waiter *waiter) {
     waiter->doorbell =
@@ -109,15 +79,12 @@ static void sleep_until_rung(struct waiter *waiter) {
 
 /* A finished rank's last words may have just arrived, so the caller must look once more. */
 static void sleep_unless_hopeless(struct waiter *waiter, process_t awaited) {
-    int missing = find_missing_rank(awaited);
-    /* Another thread could yet cancel the wait, or send to a wildcard. */
-    bool has_way_out = threads_may_call() && (waiter->is_cancellable || awaited == PROCESS_UNKNOWN);
-    if (missing != NOBODY && has_way_out && rank_at(missing)->stage != STAGE_GONE) missing = NOBODY;
+    int missing = desertion_find(awaited, waiter->is_cancellable);
     if (waiter->phase == WAITER_DOOMED && waiter->missing_rank == missing)
         job_abort_abandoned(missing);
     waiter->missing_rank = missing;
-    waiter->phase = missing == NOBODY ? WAITER_DOZED : WAITER_DOOMED;
-    if (missing == NOBODY) sleep_until_rung(waiter);
+    waiter->phase = missing == DESERTER_NONE ? WAITER_DOZED : WAITER_DOOMED;
+    if (missing == DESERTER_NONE) sleep_until_rung(waiter);
 }
 
 /* Each call takes one step towards sleep, so that the caller looks again between steps. */
@@ -149,35 +116,10 @@ void waiter_disarm(void) {
     node_memory->sleeping--;
 }
 
-static _Atomic int64_t first_futile_test, latest_futile_test;
-
-void wait_note_progress(void) {
-    first_futile_test = 0;
-    rank_at(job.rank)->tests_in_vain_until = 0;
-}
-
-/* A program may give up on what it tests for, so only a long run of tests counts as a wait, and
- * only if it does no work between them. */
-static COLD void check_futile_testing(process_t awaited) {
-    static THREAD_LOCAL int64_t cpu_at_last_test;
-    int64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID), now = clock_nanoseconds();
-    if (cpu - cpu_at_last_test > WORK_BETWEEN_TESTS ||
-        now - latest_futile_test > FUTILE_TESTING_TIME)
-        wait_note_progress();
-    cpu_at_last_test = cpu;
-    latest_futile_test = now;
-    int64_t first = first_futile_test;
-    if (!first) first_futile_test = first = now;
-    if (now - first < FUTILE_TESTING_TIME) return;
-    rank_at(job.rank)->tests_in_vain_until = now + FUTILE_TESTING_TIME / 2;
-    int missing = find_missing_rank(awaited);
-    if (missing != NOBODY && rank_at(missing)->stage == STAGE_GONE) job_abort_abandoned(missing);
-}
-
 /* Threads can crowd the cores where ranks alone do not, so with threads some tests yield too. */
 void wait_after_failed_test(process_t awaited) {
     static THREAD_LOCAL uint8_t failures;
     if (unlikely(atomic_load_explicit(&node_memory->gone, memory_order_relaxed)))
-        check_futile_testing(awaited);
+        desertion_note_failed_test(awaited);
     if (job.crowded || (threads_active() && ++failures % 64 == 0)) sched_yield();
 }

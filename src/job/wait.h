@@ -22,9 +22,6 @@ struct waiter {
  * and grows with each yield that finds the core free. */
 extern THREAD_LOCAL uint32_t wait_spin_limit;
 
-/* The program has MPI_THREAD_MULTIPLE, so one thread's wait does not stop its process. */
-extern bool wait_allows_threads;
-
 void waiter_rest(struct waiter *waiter, process_t awaited);
 void waiter_disarm(void);
 
@@ -51,6 +48,3 @@ static inline void waiter_reset(struct waiter *waiter) {
 
 /* For a test or probe that found nothing, and that the program probably calls in a loop. */
 void wait_after_failed_test(process_t awaited);
-
-/* Once some rank has gone, call this when a test does find something. */
-COLD void wait_note_progress(void);

@@ -1,0 +1,76 @@
+#include "job/desertion.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "job/doorbell.h"
+
+enum {
+    FUTILE_TESTING_TIME = 500 * MILLISECOND,
+    WORK_BETWEEN_TESTS = 2 * MILLISECOND, /* of CPU time; an interrupt is shorter */
+};
+
+bool desertion_allows_threads;
+
+static bool is_asleep(const struct node_rank *rank) { return rank->doorbell & DOORBELL_ASLEEP; }
+
+static bool threads_may_call(void) { return desertion_allows_threads && threads_active(); }
+
+/* Any message would have rung a sleeper's doorbell, so a finalizing sleeper has said its last. */
+static bool has_finished(const struct node_rank *rank) {
+    return rank->stage == STAGE_GONE || (rank->stage == STAGE_FINALIZING && is_asleep(rank));
+}
+
+static bool is_stuck(const struct node_rank *rank) {
+    return is_asleep(rank) || rank->tests_in_vain_until > clock_nanoseconds();
+}
+
+/* A wait for anyone is hopeless once no other rank can act. */
+static int find_missing_rank(process_t awaited) {
+    if (!node_memory->finished || awaited == job.rank) return DESERTER_NONE;
+    if (awaited != PROCESS_UNKNOWN)
+        return has_finished(&node_memory->ranks[awaited]) ? (int)awaited : DESERTER_NONE;
+    int missing = DESERTER_NONE;
+    for (int other = 0; other < job.size; other++) {
+        const struct node_rank *rank = &node_memory->ranks[other];
+        if (other == job.rank) continue;
+        if (!has_finished(rank) && !(node_memory->gone && is_stuck(rank) && !threads_may_call()))
+            return DESERTER_NONE;
+        if (rank->stage == STAGE_GONE || (missing == DESERTER_NONE && has_finished(rank)))
+            missing = other;
+    }
+    return missing;
+}
+
+int desertion_find(process_t awaited, bool is_cancellable) {
+    int missing = find_missing_rank(awaited);
+    if (missing == DESERTER_NONE || node_memory->ranks[missing].stage == STAGE_GONE) return missing;
+    /* Another thread could yet cancel the wait, or send to a wildcard. */
+    bool has_way_out = threads_may_call() && (is_cancellable || awaited == PROCESS_UNKNOWN);
+    return has_way_out ? DESERTER_NONE : missing;
+}
+
+static _Atomic int64_t first_futile_test, latest_futile_test;
+
+void desertion_note_progress(void) {
+    first_futile_test = 0;
+    node_memory->ranks[job.rank].tests_in_vain_until = 0;
+}
+
+/* A program may give up on what it tests for, so only a long run of tests counts as a wait, and
+ * only if it does no work between them. */
+void desertion_note_failed_test(process_t awaited) {
+    static THREAD_LOCAL int64_t cpu_at_last_test;
+    int64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID), now = clock_nanoseconds();
+    if (cpu - cpu_at_last_test > WORK_BETWEEN_TESTS ||
+        now - latest_futile_test > FUTILE_TESTING_TIME)
+        desertion_note_progress();
+    cpu_at_last_test = cpu;
+    latest_futile_test = now;
+    int64_t first = first_futile_test;
+    if (!first) first_futile_test = first = now;
+    if (now - first < FUTILE_TESTING_TIME) return;
+    node_memory->ranks[job.rank].tests_in_vain_until = now + FUTILE_TESTING_TIME / 2;
+    int missing = find_missing_rank(awaited);
+    if (missing != DESERTER_NONE && node_memory->ranks[missing].stage == STAGE_GONE)
+        job_abort_abandoned(missing);
+}
