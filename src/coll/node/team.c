@@ -6,6 +6,10 @@
 
 #include <stdlib.h>
 
+/* A new team starts from what the last one closed had learnt, since learning takes hundreds of
+ * copies and a persistent request may not live so long. Under the table lock. */
+static struct copy_chooser inherited_chooser;
+
 static struct team_run *oldest_run(const struct team *team) {
     return list_is_empty(&team->runs) ? NULL : CONTAINER_OF(team->runs.next, struct team_run, link);
 }
@@ -77,6 +81,9 @@ int team_open(int64_t slots, const process_t *members, int size, struct lane *la
     team->banks = slots + team_banks_offset(size) + (int64_t)team->me * MEMBER_DATA_BYTES;
     team->next_free = team->banks;
     team->lane = lane;
+    tables_lock();
+    team->chooser = inherited_chooser;
+    tables_unlock();
     list_init(&team->runs);
     task_init(&team->task, advance_runs);
     *opened = team;
@@ -85,6 +92,9 @@ int team_open(int64_t slots, const process_t *members, int size, struct lane *la
 
 void team_close(struct team *team) {
     task_cancel(&team->task);
+    tables_lock();
+    if (team->chooser.copies) inherited_chooser = team->chooser;
+    tables_unlock();
     team_decline((char *)team->block - (char *)node_memory);
     free(team);
 }
