@@ -100,6 +100,15 @@ static inline bool request_is_complete(const struct request *request) {
     return request->state == REQUEST_COMPLETE;
 }
 
+/* Gives a request its on_complete, which runs now if it is complete already. Needs the lane locked.
+ */
+static inline void request_watch(struct request *request, void (*on_complete)(struct request *),
+                                 void *owner) {
+    request->owner = owner;
+    request->on_complete = on_complete;
+    if (request_is_complete(request)) on_complete(request);
+}
+
 /* A consistent look at a request that another thread may be advancing. */
 struct request_glance {
     enum request_state state;

@@ -111,9 +111,7 @@ static int send_message(struct buffered_message *message, const struct buffer *d
     struct request *send;
     int error = p2p_post_send(&copy, message->to, envelope, comm, &send);
     if (error) return error;
-    send->owner = message;
-    send->on_complete = finish_message;
-    if (request_is_complete(send)) finish_message(send);
+    request_watch(send, finish_message, message);
     return MPI_SUCCESS;
 }
 

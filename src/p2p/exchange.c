@@ -30,12 +30,6 @@ static void finish_half(struct request *half) {
         request_complete(whole);
 }
 
-static void watch_half(struct exchange *exchange, struct request *half) {
-    half->owner = exchange;
-    half->on_complete = finish_half;
-    if (request_is_complete(half)) finish_half(half);
-}
-
 static int destroy_exchange(struct request *whole) {
     free(whole->owner);
     return MPI_SUCCESS;
@@ -64,8 +58,8 @@ int p2p_iexchange(const struct buffer *out, int dest, int send_tag, const struct
     *request = exchange->whole;
     exchange->whole->owner = exchange;
     exchange->whole->peer = exchange->receive->peer;
-    watch_half(exchange, exchange->receive);
-    watch_half(exchange, exchange->send);
+    request_watch(exchange->receive, finish_half, exchange);
+    request_watch(exchange->send, finish_half, exchange);
     lane_unlock(comm->lane);
     return MPI_SUCCESS;
 }

@@ -43,13 +43,6 @@ static int destroy_request(struct request *whole) {
     return MPI_SUCCESS;
 }
 
-static void watch(struct partitioned *state, struct request *request,
-                  void (*on_complete)(struct request *)) {
-    request->owner = state;
-    request->on_complete = on_complete;
-    if (request_is_complete(request)) on_complete(request);
-}
-
 static void count_piece(struct partitioned *state) {
     if (--state->pieces_pending == 0) request_complete(state->whole);
 }
@@ -109,7 +102,7 @@ static bool post_receives(struct task *poster) {
             break;
         }
         state->pieces_pending++;
-        watch(state, piece, finish_received_piece);
+        request_watch(piece, finish_received_piece, state);
     }
     count_piece(state);
     return true;
@@ -183,7 +176,7 @@ static int create_request(const struct request_type *type, struct partitioned *s
             (sends ? p2p_post_send : p2p_post_receive)(&terms, whole->peer, envelope, comm,
                                                        &message);
     }
-    if (message) watch(object_retain(state), message, finish_terms);
+    if (message) request_watch(message, finish_terms, object_retain(state));
     lane_unlock(comm->lane);
     if (error) object_release(state);
     return error;
@@ -236,7 +229,7 @@ static int send_partition(struct request *whole, int partition) {
     if (error) return error;
     state->missing[partition] = 0;
     if (piece)
-        watch(state, piece, finish_sent_piece);
+        request_watch(piece, finish_sent_piece, state);
     else
         count_piece(state);
     return MPI_SUCCESS;
