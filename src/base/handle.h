@@ -51,10 +51,6 @@ static inline void *handle_lookup(handle_t handle, enum handle_kind kind) {
     return likely(slot->generation == handle >> 32 && slot->kind == kind) ? slot->object : NULL;
 }
 
-static inline bool handle_is_predefined(handle_t handle) {
-    return handle != 0 && handle < HANDLE_PREDEFINED_LIMIT;
-}
-
 /* Makes `handle` stale and returns the next handle of the same slot and object. */
 static inline handle_t handle_renew(handle_t handle) {
     handle += (handle_t)1 << 32;
