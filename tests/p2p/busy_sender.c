@@ -1,23 +1,9 @@
 /* Where one process may read another's memory, the receive of a large dense message ends while its
  * sender stays out of MPI. */
 #include "p2p/traffic.h"
+#include "support/cross_memory.h"
 
-#include <sys/uio.h>
 #include <unistd.h>
-
-/* Collective. Some kernels and containers forbid it. */
-static bool receiver_may_read_sender(void) {
-    char byte = 0;
-    struct {
-        pid_t process;
-        struct iovec place;
-    } sender = {getpid(), {&byte, 1}};
-    MPI_Bcast(&sender, sizeof sender, MPI_BYTE, 0, WORLD);
-    int may_read =
-        process_vm_readv(sender.process, &(struct iovec){&byte, 1}, 1, &sender.place, 1, 0) == 1;
-    MPI_Bcast(&may_read, 1, MPI_INT, 1, WORLD);
-    return may_read;
-}
 
 static void test_receive(int bytes, int block, bool is_posted_first) {
     MPI_Request request;
@@ -45,7 +31,7 @@ static void test_receive(int bytes, int block, bool is_posted_first) {
 int main(void) {
     test_start();
     outside_set_up();
-    if (!receiver_may_read_sender()) {
+    if (!rank_may_read(1, 0)) {
         puts("skipped: process_vm_readv is not permitted here");
         return test_finish();
     }

@@ -1,27 +1,14 @@
 /* Passive-target operations finish while the target stays out of MPI, or keeps leaving it. */
 #include "rma/windows.h"
+#include "support/cross_memory.h"
 
 #include <sched.h>
 #include <stdatomic.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 enum { LONGS = 100000, ROUNDS = 3000 };
 
 static _Atomic int *signals; /* shared memory, for talking outside MPI */
-
-static bool origin_may_read_target(void) {
-    char byte = 0;
-    struct {
-        pid_t process;
-        struct iovec place;
-    } target = {getpid(), {&byte, 1}};
-    MPI_Bcast(&target, sizeof target, MPI_BYTE, 1, WORLD);
-    int may_read =
-        process_vm_readv(target.process, &(struct iovec){&byte, 1}, 1, &target.place, 1, 0) == 1;
-    MPI_Bcast(&may_read, 1, MPI_INT, 0, WORLD);
-    return may_read;
-}
 
 static void await(int index, int value) {
     while (signals[index] != value) sched_yield();
@@ -117,7 +104,7 @@ int main(void) {
     int unit;
     MPI_Win_allocate_shared(3 * sizeof(int), 1, MPI_INFO_NULL, WORLD, &signals, &board);
     MPI_Win_shared_query(board, 0, &size, &unit, &signals);
-    bool may_copy = origin_may_read_target();
+    bool may_copy = rank_may_read(0, 1);
     bool is_served = may_copy || getenv("TUTTI_PROGRESS_THREAD");
     for (enum kind kind = 0; kind < (is_served ? KIND_COUNT : ON_MALLOC); kind++) test_absent(kind);
     if (may_copy) test_coming_and_going();
