@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/flush.h"
 #include "job/bootstrap.h"
 #include "job/guest.h"
 #include "job/launcher.h"
@@ -130,13 +131,6 @@ void job_note_scratch_file(const char *path) {
 
 void job_leave(void) {
     if (launcher) launcher->leave();
-}
-
-/* Not fflush(NULL), which would wait for any thread that is reading a stream. */
-static void flush_output(void) {
-    fflush(stdout);
-    fflush(stderr);
-    fcloseall();
 }
 
 void job_abort(int exit_code, const char *message) {
