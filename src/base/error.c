@@ -3,17 +3,21 @@
 #include "base/lock.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 
-/* A code is FIRST_CODE + record * CLASS_LIMIT + class. That keeps it above the tool interface's
- * codes and within MPI_ERR_LASTCODE, where the program's own codes begin. */
+/* A code is its class plus a multiple of CLASS_LIMIT, so any rank can tell its class. The program
+ * may keep it for ever, so it is not used twice. Each class has a few codes between the tool
+ * interface's and MPI_ERR_LASTCODE, where the program's own begin, and 8 million far above those.
+ * MPICH's ABI turns the far ones into numbers below its own MPI_ERR_LASTCODE. */
 enum {
     CLASS_LIMIT = 128,
     FIRST_CODE = 2048,
-    RECORD_COUNT = (MPI_ERR_LASTCODE + 1 - FIRST_CODE) / CLASS_LIMIT,
+    FIRST_FAR_CODE = (1 << 30) + (1 << 15),
+    RECORD_COUNT = 112,
 };
 
 static struct record {
@@ -28,10 +32,22 @@ static bool is_predefined(int code) {
            code == MPI_ERR_LASTCODE;
 }
 
+static bool is_recorded(int code) {
+    return (code >= FIRST_CODE && code <= MPI_ERR_LASTCODE) || code >= FIRST_FAR_CODE;
+}
+
 static struct record *record_of(int code) {
-    if (code < FIRST_CODE || code > MPI_ERR_LASTCODE) return NULL;
-    struct record *record = &records[(code - FIRST_CODE) / CLASS_LIMIT];
-    return record->code == code ? record : NULL;
+    for (int i = 0; is_recorded(code) && i < RECORD_COUNT; i++)
+        if (records[i].code == code) return &records[i];
+    return NULL;
+}
+
+static int next_code(int class) {
+    static int latest[CLASS_LIMIT];
+    int *last = &latest[class % CLASS_LIMIT];
+    int64_t next = *last ? (int64_t)*last + CLASS_LIMIT : FIRST_CODE;
+    *last = next <= INT_MAX && is_recorded((int)next) ? (int)next : FIRST_FAR_CODE;
+    return *last + class;
 }
 
 /* The system's words for running out of descriptors, which libraries pass on too, name no limit. */
@@ -50,8 +66,7 @@ static void name_descriptor_limit(char *message, size_t capacity) {
 int error_record(int class, const char *format, ...) {
     static unsigned recorded;
     tables_lock();
-    int index = (int)(recorded++ % RECORD_COUNT);
-    struct record *record = &records[index];
+    struct record *record = &records[recorded++ % RECORD_COUNT];
     char message[sizeof record->message]; /* an argument may be the message being replaced */
     va_list arguments;
     va_start(arguments, format);
@@ -59,7 +74,7 @@ int error_record(int class, const char *format, ...) {
     va_end(arguments);
     name_descriptor_limit(message, sizeof message);
     memcpy(record->message, message, sizeof message);
-    int code = record->code = FIRST_CODE + index * CLASS_LIMIT + class;
+    int code = record->code = next_code(class);
     tables_unlock();
     return code;
 }
@@ -76,8 +91,7 @@ void error_add_context(int code, const char *context) {
 int error_class_of(int code) {
     if (is_predefined(code)) return code;
     int class = code % CLASS_LIMIT;
-    bool recorded = code >= FIRST_CODE && code <= MPI_ERR_LASTCODE;
-    return recorded && class != MPI_SUCCESS && is_predefined(class) ? class : -1;
+    return is_recorded(code) && class != MPI_SUCCESS && is_predefined(class) ? class : -1;
 }
 
 const char *error_message(int code) {

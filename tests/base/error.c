@@ -25,6 +25,22 @@ static void test_old_code(void) {
     EXPECT(!error_message(old));
 }
 
+/* Some errors are of the class that is looked at, and others pass between them. */
+static void test_codes_are_not_reused(void) {
+    enum { COUNT = 20000 };
+    static int codes[COUNT];
+    uint64_t random = random_seed();
+    for (int i = 0; i < COUNT; i++) {
+        codes[i] = error_new(MPI_ERR_COMM, "%d", i);
+        EXPECT(error_message(codes[i]));
+        if (random_between(&random, 0, 1)) EXPECT(error_new(MPI_ERR_ROOT, "between"));
+        int earlier = random_between(&random, 0, i);
+        const char *message = error_message(codes[earlier]);
+        EXPECT_EQUAL(error_class_of(codes[earlier]), MPI_ERR_COMM);
+        EXPECT(message ? atoi(message) == earlier : earlier < i - 50);
+    }
+}
+
 static void test_long_message(void) {
     int code = error_new(MPI_ERR_ARG, "%2000s", "end");
     error_add_context(code, "call");
@@ -34,6 +50,7 @@ static void test_long_message(void) {
 int main(void) {
     test_every_class();
     test_old_code();
+    test_codes_are_not_reused();
     test_long_message();
     const int not_codes[] = {-1, INT32_MIN, MPI_ERR_ABI + 1, 1000, MPI_ERR_LASTCODE + 1, INT32_MAX};
     for (int i = 0; i < LENGTH(not_codes); i++) EXPECT_EQUAL(error_class_of(not_codes[i]), -1);
