@@ -32,7 +32,8 @@ set(LEAKS LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks:pr
 
 function(register_test name environment)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 120 ENVIRONMENT "${LEAKS};${environment}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77
+                       ENVIRONMENT "${LEAKS};${environment}")
   if(TARGET ${ARGV2}) # a program that runs by itself, also under an emulator
     set_tests_properties(${name} PROPERTIES LABELS unit)
     add_dependencies(unit_tests ${ARGV2})
@@ -118,6 +119,8 @@ function(script_test script)
   endforeach()
   test_name(${script} name)
   register_test(${name} "${environment}" ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  # A file with a skipped case has not passed as a whole.
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

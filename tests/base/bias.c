@@ -35,7 +35,10 @@ int main(void) {
     int64_t added = 0;
     for (; added < 2 * BIAS_STREAK; added++) EXPECT(!add_one());
     bias_allow(&bias);
-    if (!bias.is_allowed) return puts("skipped: the kernel has no membarrier") < 0;
+    if (!bias.is_allowed) {
+        puts("skipped: the kernel has no membarrier");
+        return TEST_SKIPPED;
+    }
     for (int i = 0; i < 2 * BIAS_STREAK; i++, added++) EXPECT_EQUAL(add_one(), i > BIAS_STREAK);
     pthread_t visitor;
     EXPECT(!pthread_create(&visitor, NULL, visit, NULL));

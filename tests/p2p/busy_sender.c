@@ -33,7 +33,7 @@ int main(void) {
     outside_set_up();
     if (!rank_may_read(1, 0)) {
         puts("skipped: process_vm_readv is not permitted here");
-        return test_finish();
+        return test_finish() ?: TEST_SKIPPED;
     }
     for (int i = 0; i < 4; i++) {
         test_receive(LARGE, i & 1 ? 300 : 0, i & 2);

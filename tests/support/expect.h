@@ -13,6 +13,9 @@
     (fprintf(stderr, "%s:%d: ", __FILE__, __LINE__), fprintf(stderr, __VA_ARGS__),                 \
      fputc('\n', stderr), fflush(stdout), _Exit(1))
 
+/* The exit code of a test that cannot run here. CTest counts it as neither a pass nor a failure. */
+enum { TEST_SKIPPED = 77 };
+
 #define EXPECT(condition) ((condition) ? (void)0 : FAIL("expected %s", #condition))
 
 #define EXPECT_EQUAL(actual, expected)                                                             \
