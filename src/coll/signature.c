@@ -6,13 +6,14 @@
 #include <inttypes.h>
 
 _Static_assert(COLL_KIND_COUNT <= 1 << SIGNATURE_OP_SHIFT, "a name has room for the collective");
-_Static_assert(OP_CODE_COUNT <= 1 << (SIGNATURE_ROOT_SHIFT - SIGNATURE_OP_SHIFT), "and for the op");
+_Static_assert(SIGNATURE_ORDERED_OP < 1 << (SIGNATURE_ROOT_SHIFT - SIGNATURE_OP_SHIFT),
+               "and the op");
 
 static enum coll_kind kind_of(struct signature signature) {
     return signature.name % (1 << SIGNATURE_OP_SHIFT);
 }
 
-static enum op_code op_of(struct signature signature) {
+static int op_of(struct signature signature) {
     return signature.name % (1 << SIGNATURE_ROOT_SHIFT) >> SIGNATURE_OP_SHIFT;
 }
 
@@ -41,14 +42,19 @@ struct signature signature_of(const struct coll_call *call, const struct comm *c
     return signature;
 }
 
+static const char *op_text(int op) {
+    if (op == SIGNATURE_ORDERED_OP) return "a non-commutative user-defined operation";
+    return op == OP_USER ? "a commutative user-defined operation" : op_code_label(op);
+}
+
 void signature_tell(struct signature signature, struct story *story) {
-    if (kind_of(signature) >= COLL_KIND_COUNT || op_of(signature) >= OP_CODE_COUNT)
+    if (kind_of(signature) >= COLL_KIND_COUNT)
         return story_add(story, "an unknown collective"); /* the name came over the network */
     const struct coll_traits *traits = &coll_traits[kind_of(signature)];
     story_add(story, "%s", traits->name);
     if (signature.bytes >= 0 && kind_of(signature) != COLL_BARRIER)
         story_add(story, " of %" PRId64 " bytes", signature.bytes);
-    if (traits->reduces) story_add(story, " by %s", op_code_label(op_of(signature)));
+    if (traits->reduces) story_add(story, " by %s", op_text(op_of(signature)));
     if (traits->rooted && root_of(signature) != SIGNATURE_ROOT_LIMIT - 1)
         story_add(story, " with root %d", root_of(signature));
 }

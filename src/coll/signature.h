@@ -17,8 +17,12 @@ struct signature {
     int64_t bytes;
 };
 
+/* The algorithm depends on whether the operation commutes, so the ranks must agree on that. */
+enum { SIGNATURE_ORDERED_OP = OP_USER + 1 };
+
 static inline int32_t signature_name(const struct coll_call *call, int root) {
-    enum op_code op = call->reduction.op ? call->reduction.op->code : 0;
+    const struct op *given = call->reduction.op;
+    unsigned op = given ? given->code + !given->commutative : 0;
     return (int32_t)((unsigned)root % SIGNATURE_ROOT_LIMIT << SIGNATURE_ROOT_SHIFT |
                      op << SIGNATURE_OP_SHIFT | call->kind);
 }

@@ -36,6 +36,13 @@ class Mismatches(CommandTest):
             self.assert_names(way, "gather/reduce", "gather.* with root 0", "reduce.* by MPI_SUM")
             self.assert_names(way, "scan/exscan", " scan.* by MPI_SUM", "exscan.* by MPI_SUM")
 
+    def test_operations_that_commute_on_only_some_ranks(self):
+        interleaved = (["--host", "a,b", "-n", 4], LOCAL_HOSTS, ["barrier"])
+        for way in (TEAM, MESSAGES, HIERARCHY, interleaved):
+            for call in ("own_sum,1", "own_sum,50000", "own_reduce,1"):
+                self.assert_names(way, f"{call},0/{call},1", " a commutative", " a non-commutative")
+            self.assertEqual(self.lines_of(run(way, "own_sum,9,0 own_sum,9,1")), [])
+
     def test_sizes_that_move_in_many_pieces(self):
         steps = "bcast,200000/bcast,100000"
         self.assert_names(TEAM, steps, "800000 bytes", "400000 bytes")
