@@ -1,5 +1,6 @@
 #include "coll/coll.h"
 
+#include "base/error.h"
 #include "base/observer.h"
 #include "coll/cache.h"
 #include "coll/operation.h"
@@ -63,7 +64,7 @@ static COLD void observe_shortcut(const struct coll_call *call, const struct com
     observer->on_algorithm(call, comm, NULL);
 }
 
-int coll_run(struct comm *comm, const struct coll_call *call) {
+static int run(struct comm *comm, const struct coll_call *call) {
     lane_lock(comm->lane);
     const struct crew *crew = find_shortcut(comm, call);
     if (unlikely(!crew)) {
@@ -77,6 +78,30 @@ int coll_run(struct comm *comm, const struct coll_call *call) {
     int error = team_run(crew->team, call, signature_in_team(call, comm, coll_bytes(call, comm)),
                          crew->tree);
     lane_unlock(comm->lane);
+    return error;
+}
+
+static NOINLINE bool exchanges_data(const struct coll_call *call, const struct comm *comm) {
+    if (call->kind == COLL_BARRIER) return false;
+    if (comm_is_inter(comm)) return true;
+    return comm->size > 1 && (coll_traits[call->kind].varies || coll_bytes(call, comm));
+}
+
+static COLD int refuse_overlap(const struct comm *comm) {
+    return error_new(MPI_ERR_OTHER,
+                     "two threads are in collectives on %s at once, so ranks may pair them "
+                     "differently; give each thread its own duplicate",
+                     comm_label(comm));
+}
+
+/* Nothing orders two threads' calls on one communicator, so each may have met the other's partners,
+ * and both fail. Calls without data cannot tell the difference, and take turns. */
+int coll_run(struct comm *comm, const struct coll_call *call) {
+    bool is_counted = threads_active() && exchanges_data(call, comm);
+    if (unlikely(is_counted) && comm->collective_callers++ > 0) return refuse_overlap(comm);
+    int error = run(comm, call);
+    if (unlikely(is_counted) && atomic_exchange(&comm->collective_callers, 0) > 1 && !error)
+        return refuse_overlap(comm);
     return error;
 }
 

@@ -48,6 +48,8 @@ struct comm {
     char *name;         /* NULL until the program sets one */
     struct info *hints; /* NULL while all have their defaults */
 
+    _Atomic int collective_callers; /* how many threads have entered: see coll/coll.c */
+
     uint32_t duplicates; /* how many were announced on CHANNEL_SETUP, to keep those apart */
 
     /* The window, file or session whose own communicator this is, and whose errors it raises. */

@@ -56,21 +56,37 @@ static void run_collectives(int thread) {
     free(in);
 }
 
-/* The standard forbids this, but programs do it. A call must meet one whole call of each rank. */
-static atomic_int marks_met;
+/* The standard forbids this, but programs do it, and no data can go astray. */
+static void share_barriers(int thread) {
+    for (int round = 0; round < 5 * ROUNDS; round++) EXPECT(!MPI_Barrier(WORLD));
+    EXPECT(!MPI_Barrier(own[thread]));
+}
 
-static void share_world(int thread) {
-    int *out = allocate(LONG_COUNT, sizeof(int)), *in = allocate(LONG_COUNT, sizeof(int));
-    int count = LONG_COUNT / world_size * world_size;
-    for (int i = 0; i < count; i++) out[i] = i % world_size == world_rank ? 1 + thread : 0;
-    for (int round = 0; round < 5 * ROUNDS; round++) {
-        MPI_Allreduce(out, in, count, MPI_INT, MPI_SUM, WORLD);
-        EXPECT_EQUAL(in[world_rank], 1 + thread);
-        for (int i = world_size; i < count; i++) EXPECT_EQUAL(in[i], in[i % world_size]);
-        marks_met += in[next_rank()];
+/* The other ranks join once one of rank 0's two calls has been refused, so the two must overlap. */
+static MPI_Comm contested;
+static atomic_flag is_told = ATOMIC_FLAG_INIT;
+
+static void contest(int thread) {
+    int sum = thread;
+    if (world_rank > 0) MPI_Barrier(own[0]);
+    int code = MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, contested);
+    if (world_rank > 0) return EXPECT(!code);
+    EXPECT_ERROR(code, MPI_ERR_OTHER, "two threads are in collectives on the communicator at once");
+    if (!atomic_flag_test_and_set(&is_told)) MPI_Barrier(own[0]);
+}
+
+/* The first rounds go by messages, and the later ones through a team. */
+static void test_contested_communicator(void) {
+    MPI_Comm_dup(WORLD, &contested);
+    MPI_Comm_set_errhandler(contested, MPI_ERRORS_RETURN);
+    for (int round = 0; world_size > 1 && round < ROUNDS; round++) {
+        atomic_flag_clear(&is_told);
+        crowd_run(world_rank == 0 ? 2 : 1, contest);
+        int count = 1;
+        EXPECT(!MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, contested));
+        EXPECT_EQUAL(count, world_size);
     }
-    free(out);
-    free(in);
+    MPI_Comm_free(&contested);
 }
 
 static MPI_Comm split_and_merge(MPI_Comm parent) {
@@ -136,8 +152,8 @@ int main(void) {
     MPI_Type_commit(&shared_type);
     duplicate_world(own, THREADS);
     crowd_run(THREADS, run_collectives);
-    crowd_run(THREADS, share_world);
-    EXPECT_EQUAL(marks_met, 5 * ROUNDS * THREADS * (THREADS + 1) / 2);
+    crowd_run(THREADS, share_barriers);
+    test_contested_communicator();
     crowd_run(THREADS, make_comms);
     crowd_run(THREADS, make_windows);
     free_comms(own, THREADS);

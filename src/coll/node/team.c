@@ -225,7 +225,7 @@ int team_run(struct team *team, const struct coll_call *call, struct signature s
     struct waiter waiter = {.tell = tell,
                             .subject = &(struct blocking_call){signature, team->comm}};
     uint64_t step = team->step;
-    /* Waiting lets go of the lane. Calls from other threads, which the standard forbids but which
+    /* Waiting lets go of the lane. Other threads' barriers, which the standard forbids but which
      * programs make, must find the team taken. The run never counts as started. */
     run.culprit = NULL;
     list_append(&team->runs, &run.link);
