@@ -52,9 +52,10 @@ const struct setting settings_table[] = {
      .choices = (const char *const[]){"off", "on", NULL}, .page = "gpu.md",
      .meaning = "`off` says that no buffer is in GPU memory. A program that has loaded the CUDA "
                 "driver then saves a look-up of each buffer."},
-    {"TUTTI_CUDA_MAPPINGS", "64", TOPIC_GENERAL, .number = &settings.cuda_mappings,
+    {"TUTTI_CUDA_MAPPINGS", "0", TOPIC_GENERAL, .number = &settings.cuda_mappings,
      .may_differ = true, .page = "gpu.md#on-one-host",
-     .meaning = "How many of other ranks' GPU allocations a rank keeps mapped after use."},
+     .meaning = "How many of other ranks' GPU allocations a rank keeps mapped after use. "
+                "That saves a copy, but suits only programs that do not free what they have sent."},
     {"TUTTI_MEMORY_KINDS", "", TOPIC_GENERAL, .text = &settings.memory_kinds, .may_differ = true,
      .page = "gpu.md#asking-for-support",
      .meaning = "Requests kinds of memory, such as `cuda:device`, as the info key "

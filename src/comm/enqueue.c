@@ -2,16 +2,11 @@
 
 #include "coll/coll.h"
 #include "comm/stream.h"
+#include "comm/stream_staging.h"
 #include "core/errhandler.h"
-#include "data/twin.h"
 #include "p2p/p2p.h"
 
 #include <stdlib.h>
-
-struct side {
-    struct buffer given, on_host; /* the same, unless there is staging */
-    struct gpu_block *staging;
-};
 
 /* The queue's thread runs its steps, and the last one frees it. */
 struct enqueued {
@@ -19,7 +14,7 @@ struct enqueued {
     int (*begin)(struct enqueued *call);
     struct comm *comm;
     struct stream_queue *queue;
-    struct side send, receive;
+    struct staging send, receive;
     int rank, tag;
     struct reduction reduction;
     struct request *request;
@@ -51,6 +46,12 @@ static void run_wait(struct stream_step *step) {
     if (call->status) enqueue_status_form.write(&status, call->status);
 }
 
+static void free_call(struct enqueued *call) {
+    staging_free(&call->send);
+    staging_free(&call->receive);
+    free(call);
+}
+
 /* Until now the stream may have been unpacking with the receive's type. */
 static void run_end(struct stream_step *step) {
     struct enqueued *call = CONTAINER_OF(step, struct enqueued, end);
@@ -59,43 +60,15 @@ static void run_end(struct stream_step *step) {
     object_release(call->reduction.op);
     object_release(call->reduction.type);
     object_release(call->comm);
-    free(call);
-}
-
-static int stage(struct stream_queue *queue, struct side *side) {
-    side->on_host = side->given;
-    struct gpu *gpu = side->given.type ? buffer_gpu(&side->given) : NULL;
-    if (!gpu) return MPI_SUCCESS;
-    if (gpu != queue->gpu)
-        return error_new(MPI_ERR_BUFFER,
-                         "the buffer and the stream are of different CUDA contexts");
-    int64_t bytes = buffer_bytes(&side->given);
-    side->staging =
-        block_pick(&queue->staging, BLOCK_PINNED, bytes) ?: block_take(gpu, BLOCK_PINNED, bytes);
-    if (!side->staging) return error_no_memory("a pinned copy of the buffer");
-    side->on_host = buffer_of_bytes(side->staging->start, bytes);
-    return MPI_SUCCESS;
-}
-
-static void unstage(struct stream_queue *queue, const struct side *side) {
-    if (!side->staging) return;
-    side->staging->next = queue->staging;
-    queue->staging = side->staging;
-}
-
-static void add_move(const struct stream_queue *queue, enum move_direction direction,
-                     const struct side *side) {
-    if (side->staging)
-        twin_start_move(queue->gpu, queue->stream, direction, &side->given, 0, side->staging->start,
-                        buffer_bytes(&side->given));
+    free_call(call);
 }
 
 static void add_wait(struct enqueued *call) {
     struct stream_queue *queue = call->queue;
     queue_add(queue, &call->wait, run_wait, STREAM_WAITS);
-    add_move(queue, MOVE_UNPACK, &call->receive);
-    unstage(queue, &call->send);
-    unstage(queue, &call->receive);
+    staging_add_move(&call->receive, queue, MOVE_UNPACK);
+    staging_close(&call->send, queue);
+    staging_close(&call->receive, queue);
     queue_add(queue, &call->end, run_end, STREAM_GOES_ON);
 }
 
@@ -130,7 +103,7 @@ static void add_start(struct enqueued *call) {
     object_retain(call->receive.given.type);
     object_retain(call->reduction.op);
     object_retain(call->reduction.type);
-    add_move(call->queue, MOVE_PACK, call->send.given.type ? &call->send : &call->receive);
+    staging_add_move(call->send.given.type ? &call->send : &call->receive, call->queue, MOVE_PACK);
     queue_add(call->queue, &call->start, run_start, STREAM_GOES_ON);
 }
 
@@ -140,12 +113,12 @@ static int enqueue(struct enqueued wanted, struct request **request) {
     struct enqueued *call = malloc(sizeof *call);
     if (!call) return error_no_memory("an enqueued call");
     *call = wanted;
-    error = stage(call->queue, &call->send) ?: stage(call->queue, &call->receive);
+    error = staging_open(&call->send, call->queue) ?: staging_open(&call->receive, call->queue);
     if (!error && request) error = request_create(&enqueued_type, call->comm, request);
     if (error) {
-        unstage(call->queue, &call->send);
-        unstage(call->queue, &call->receive);
-        free(call);
+        staging_close(&call->send, call->queue);
+        staging_close(&call->receive, call->queue);
+        free_call(call);
         return error;
     }
     add_start(call);

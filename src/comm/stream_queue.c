@@ -22,6 +22,8 @@ struct counters {
     _Alignas(LINE_PAIR) _Atomic uint32_t done;
 };
 
+static _Atomic int64_t steps_left; /* in all queues */
+
 static struct counters *counters_of(const struct stream_queue *queue) {
     return (struct counters *)queue->counters->start;
 }
@@ -93,20 +95,21 @@ static void destroy(struct stream_queue *queue) {
         block_give_back(block);
     }
     block_give_back(queue->counters);
+    block_give_back(queue->relay);
     free(queue);
 }
 
 static void *serve(void *argument) {
     struct stream_queue *queue = argument;
-    /* Otherwise this thread's calls would spoil a graph that another one is capturing. */
-    CUDA(ThreadExchangeStreamCaptureMode, &(CUstreamCaptureMode){CUDA_STREAM_CAPTURE_MODE_RELAXED});
     for (struct stream_step *step; (step = next_step(queue));) {
         uint32_t number = step->number;
+        enum step_wait wait = step->wait;
         await_stream(queue, number);
         step->run(step);
         counters_of(queue)->done = number;
         survey_outside_hopes--;
-        stalls_allow();
+        if (wait == STREAM_WAITS) stalls_allow();
+        steps_left--;
     }
     destroy(queue);
     return NULL;
@@ -133,10 +136,12 @@ int queue_open(CUstream stream, struct stream_queue **queue) {
         (struct stream_queue){gpu_of_context(context), stream, .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .has_news = PTHREAD_COND_INITIALIZER};
     list_init(&made->steps);
-    kernel_load(made->gpu, KERNEL_MOVE); /* later, that could stall */
-    made->counters = block_take(made->gpu, BLOCK_PINNED, sizeof(struct counters));
+    kernel_load(made->gpu, KERNEL_MOVE); /* later, these two could stall */
+    blocks_set_aside(made->gpu);
+    made->counters = block_take_needed(made->gpu, sizeof(struct counters));
+    made->relay = block_take_needed(made->gpu, RELAY_BYTES);
     if (made->counters) *counters_of(made) = (struct counters){0};
-    error = made->counters ? start_thread(made) : error_no_memory("a stream");
+    error = made->counters && made->relay ? start_thread(made) : error_no_memory("a stream");
     if (error)
         destroy(made);
     else
@@ -164,8 +169,9 @@ int queue_check(const struct stream_queue *queue) {
 void queue_add(struct stream_queue *queue, struct stream_step *step,
                void (*run)(struct stream_step *), enum step_wait wait) {
     struct counters *counters = counters_of(queue);
-    *step = (struct stream_step){.number = ++queue->steps_added, .run = run};
-    stalls_forbid();
+    *step = (struct stream_step){.number = ++queue->steps_added, .wait = wait, .run = run};
+    steps_left++;
+    if (wait == STREAM_WAITS) stalls_forbid();
     gpu_enter(queue->gpu);
     CUDA(StreamWriteValue32, queue->stream, (uintptr_t)&counters->reached, step->number,
          CUDA_STREAM_WRITE_VALUE_DEFAULT);
@@ -181,5 +187,5 @@ void queue_add(struct stream_queue *queue, struct stream_step *step,
 }
 
 void queues_drain(void) {
-    for (int64_t since = clock_nanoseconds(); stalls_are_forbidden();) rest(since);
+    for (int64_t since = clock_nanoseconds(); steps_left;) rest(since);
 }

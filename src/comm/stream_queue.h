@@ -10,9 +10,13 @@
 
 #include <pthread.h>
 
+enum step_wait { STREAM_GOES_ON, STREAM_WAITS };
+enum { RELAY_BYTES = MIB };
+
 struct stream_step {
     struct list link;
     uint32_t number;
+    enum step_wait wait;
     /* Runs on the queue's thread, and may free the step. It should make no CUDA call: the driver
      * knows nothing of why the stream waits, and may put the call behind that wait. */
     void (*run)(struct stream_step *step);
@@ -26,7 +30,7 @@ struct stream_queue {
     struct gpu_block *staging;
     uint32_t steps_added;
 
-    struct gpu_block *counters;
+    struct gpu_block *counters, *relay; /* see stream_staging.h for the second */
     pthread_mutex_t mutex;
     pthread_cond_t has_news;
     struct list steps;
@@ -40,8 +44,6 @@ void queue_close(struct stream_queue *queue);
 
 /* Fails if the stream is being captured: a graph would replay the copies but not the steps. */
 int queue_check(const struct stream_queue *queue);
-
-enum step_wait { STREAM_GOES_ON, STREAM_WAITS };
 
 void queue_add(struct stream_queue *queue, struct stream_step *step,
                void (*run)(struct stream_step *), enum step_wait wait);

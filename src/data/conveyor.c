@@ -18,7 +18,7 @@ static void start_chunk(const struct conveyor *conveyor, int64_t at) {
 
 void conveyor_open(struct conveyor *conveyor, struct gpu *gpu, enum move_direction direction,
                    const struct buffer *buffer, int64_t start, int64_t bytes) {
-    struct gpu_block *chunks = block_take(gpu, BLOCK_PINNED, 2 * CONVEYOR_CHUNK);
+    struct gpu_block *chunks = block_take_needed(gpu, 2 * CONVEYOR_CHUNK);
     if (!chunks) driver_fail(error_no_memory("pinned staging buffers"));
     *conveyor = (struct conveyor){chunks, direction, *buffer, start, bytes, 0};
     if (direction == MOVE_PACK) start_chunk(conveyor, 0);

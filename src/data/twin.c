@@ -147,7 +147,7 @@ static void add_table(struct twin *twin, struct gpu *gpu) {
     struct gpu_loop loop = write_loop(&writer, &twin->type.periodic);
     tdestroy(writer.written, free);
     struct gpu_block *table = required(block_take(gpu, BLOCK_DEVICE, writer.bytes)
-                                           ?: block_take(gpu, BLOCK_PINNED, writer.bytes));
+                                           ?: block_take_needed(gpu, writer.bytes));
     gpu_copy(table->start, writer.table, writer.bytes);
     free(writer.table);
     tables_lock();

@@ -84,7 +84,7 @@ bool driver_is_loaded(void) {
 int driver_check(void) {
     if (!missing_call) return MPI_SUCCESS;
     return error_new(MPI_ERR_UNSUPPORTED_OPERATION,
-                     "the CUDA driver lacks %s; Tutti needs that of CUDA 12.0 or later",
+                     "the CUDA driver lacks %s; Tutti needs that of CUDA 12.1 or later",
                      missing_call);
 }
 

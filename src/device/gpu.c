@@ -1,6 +1,7 @@
 #include "device/gpu.h"
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "device/kernels.h"
 
 #include <pthread.h>
@@ -32,12 +33,48 @@ bool allocation_find(const void *address, struct allocation *allocation) {
     return type == CUDA_MEMORYTYPE_DEVICE || is_managed;
 }
 
+static THREAD_LOCAL int depth;
+static THREAD_LOCAL CUstreamCaptureMode programs_mode;
+
+/* While any thread captures a graph, a call that waits or allocates spoils the graph, unless its
+ * own thread is in the relaxed mode. None of Tutti's work belongs in a graph. */
+void gpu_enter(const struct gpu *gpu) {
+    CUDA(CtxPushCurrent, gpu->context);
+    if (depth++) return;
+    programs_mode = CUDA_STREAM_CAPTURE_MODE_RELAXED;
+    CUDA(ThreadExchangeStreamCaptureMode, &programs_mode);
+}
+
+void gpu_leave(void) {
+    if (--depth == 0) CUDA(ThreadExchangeStreamCaptureMode, &programs_mode);
+    CUDA(CtxPopCurrent, &(CUcontext){NULL});
+}
+
+/* cudaMemcpy and cudaMemset may return before they have written, and programs pass the memory to
+ * MPI at once. The flag makes them wait from now on, so only the earlier ones need be waited for.
+ * Waiting each time would also wait for the kernels that a message is meant to overlap. */
+static void order_after_memory_calls(void) {
+    unsigned flags;
+    CUDA(CtxGetFlags, &flags);
+    CUDA(CtxSetFlags, flags | CUDA_CTX_SYNC_MEMOPS);
+    CUstream default_streams[] = {CU_STREAM_LEGACY, CU_STREAM_PER_THREAD};
+    for (size_t i = 0; i < ARRAY_LENGTH(default_streams); i++) {
+        CUstreamCaptureStatus status;
+        if (!cuda.StreamIsCapturing(default_streams[i], &status) &&
+            status == CUDA_STREAM_CAPTURE_STATUS_NONE)
+            CUDA(StreamSynchronize, default_streams[i]);
+    }
+}
+
 static struct gpu *add_gpu(CUcontext context, uint64_t id) {
     struct gpu *gpu = calloc(1, sizeof *gpu + KERNEL_COUNT * sizeof(CUfunction));
     if (!gpu) driver_fail(error_no_memory("a CUDA context"));
     *gpu = (struct gpu){gpus, context, id, .kernels = (void *)(gpu + 1)};
+    list_init(&gpu->outbox.blocks);
+    list_init(&gpu->reserve.blocks);
     gpu_enter(gpu);
     CUDA(StreamCreate, &gpu->stream, CUDA_STREAM_NON_BLOCKING);
+    order_after_memory_calls();
     gpu_leave();
     return gpus = gpu;
 }

@@ -1,6 +1,7 @@
 /* Which memory an address is in, and what Tutti keeps for each of the program's CUDA contexts. */
 #pragma once
 
+#include "base/list.h"
 #include "device/driver.h"
 
 /* Device or managed memory. Pinned host memory counts as the host's. */
@@ -21,13 +22,21 @@ static inline bool is_gpu_memory(const void *address) {
     return driver_may_be_loaded() && allocation_find(address, &allocation);
 }
 
+/* One allocation, from which blocks are carved: see blocks.h. */
+struct arena {
+    char *start; /* NULL until it is needed */
+    int64_t bytes;
+    struct list blocks; /* those in use, by address */
+};
+
 /* Never freed. Once the program has destroyed the context, no look-up finds this again. */
 struct gpu {
     struct gpu *next;
     CUcontext context;
     uint64_t id;
-    CUstream stream; /* Tutti's own, which waits for none of the program's */
+    CUstream stream; /* Tutti's own, which waits for none of the program's kernels */
     struct gpu_block *spare_blocks;
+    struct arena outbox, reserve;
     _Atomic CUfunction *kernels;
 };
 
@@ -39,8 +48,8 @@ struct gpu *gpu_current(void);
 
 /* The functions that take a gpu make its context current themselves, and then put back the
  * thread's own. These two may nest. */
-static inline void gpu_enter(const struct gpu *gpu) { CUDA(CtxPushCurrent, gpu->context); }
-static inline void gpu_leave(void) { CUDA(CtxPopCurrent, &(CUcontext){NULL}); }
+void gpu_enter(const struct gpu *gpu);
+void gpu_leave(void);
 
 /* Tutti never uses the "synchronous" copies: those wait for the program's default stream, and may
  * return before the data has arrived. */

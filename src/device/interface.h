@@ -17,10 +17,13 @@ typedef struct CUstream_st *CUstream;
 typedef struct {
     char reserved[64];
 } CUipcMemHandle;
+#define CU_STREAM_LEGACY ((CUstream)1)
+#define CU_STREAM_PER_THREAD ((CUstream)2)
 #endif
 
 /* Each is CU_name in cuda.h, and CUDA_name here. */
 #define CUDA_CONSTANTS(X)                                                                          \
+    X(CTX_SYNC_MEMOPS, 0x80)                                                                       \
     X(IPC_MEM_LAZY_ENABLE_PEER_ACCESS, 1)                                                          \
     X(MEMHOSTALLOC_DEVICEMAP, 2)                                                                   \
     X(MEMHOSTALLOC_PORTABLE, 1)                                                                    \
@@ -40,12 +43,14 @@ typedef struct {
     X(STREAM_WRITE_VALUE_DEFAULT, 0)
 
 /* The name after "cu", its symbol's version, and the parameters. Where there is a version, the
- * plain symbol is an older call with other types or rules. CUDA 12.0 has them all. */
+ * plain symbol is an older call with other types or rules. CUDA 12.1 has them all. */
 #define CUDA_CALLS(X)                                                                              \
     X(CtxGetCurrent, , CUcontext *)                                                                \
+    X(CtxGetFlags, , unsigned *)                                                                   \
     X(CtxGetId, , CUcontext, unsigned long long *)                                                 \
     X(CtxPopCurrent, _v2, CUcontext *)                                                             \
     X(CtxPushCurrent, _v2, CUcontext)                                                              \
+    X(CtxSetFlags, , unsigned)                                                                     \
     X(DeviceGet, , CUdevice *, int)                                                                \
     X(DevicePrimaryCtxRelease, _v2, CUdevice)                                                      \
     X(DevicePrimaryCtxRetain, , CUcontext *, CUdevice)                                             \

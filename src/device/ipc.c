@@ -61,13 +61,18 @@ static void close_mapping(struct ipc_mapping *mapping) {
     free(mapping);
 }
 
-static void close_idle_beyond(int64_t limit) {
+static bool is_spare(const struct ipc_mapping *mapping) {
+    return !mapping->users && !mapping->export.is_lasting;
+}
+
+static void close_spares(void) {
     if (!stall_begin()) return;
-    int64_t idle = 0;
-    LIST_FOR_EACH (link, &mappings) idle += !CONTAINER_OF(link, struct ipc_mapping, link)->users;
+    int64_t spares = 0;
+    LIST_FOR_EACH (link, &mappings)
+        spares += is_spare(CONTAINER_OF(link, struct ipc_mapping, link));
     LIST_FOR_EACH (link, &mappings) {
         struct ipc_mapping *mapping = CONTAINER_OF(link, struct ipc_mapping, link);
-        if (!mapping->users && idle-- > limit) close_mapping(mapping);
+        if (is_spare(mapping) && spares-- > settings.cuda_mappings) close_mapping(mapping);
     }
     stall_end();
 }
@@ -133,7 +138,7 @@ char *ipc_map(struct gpu *gpu, int64_t owner, const struct ipc_export *export) {
         mapping->users++;
         address = mapping->start + (export->address - export->start);
     } else {
-        close_idle_beyond(settings.cuda_mappings);
+        close_spares();
     }
     pthread_mutex_unlock(&mutex);
     return address;
@@ -151,12 +156,15 @@ void ipc_unmap(const void *address) {
             latest = mapping;
     }
     if (latest) latest->users--;
-    close_idle_beyond(settings.cuda_mappings);
+    close_spares();
     pthread_mutex_unlock(&mutex);
 }
 
 void ipc_finish(void) {
     pthread_mutex_lock(&mutex);
-    close_idle_beyond(0);
+    LIST_FOR_EACH (link, &mappings) {
+        struct ipc_mapping *mapping = CONTAINER_OF(link, struct ipc_mapping, link);
+        if (!mapping->users) close_mapping(mapping);
+    }
     pthread_mutex_unlock(&mutex);
 }

@@ -8,6 +8,7 @@ struct ipc_export {
     CUipcMemHandle handle;
     uint64_t id, start, bytes; /* of the allocation, in its owner */
     uint64_t address;
+    bool is_lasting; /* its owner never frees it, so it may stay mapped */
 };
 
 /* Fails unless the bytes lie in one allocation of a kind that can be exported. */
@@ -17,7 +18,9 @@ bool ipc_export(const void *address, int64_t bytes, struct ipc_export *export);
  * tells the exporting processes apart; a process cannot map its own memory. */
 char *ipc_map(struct gpu *gpu, int64_t owner, const struct ipc_export *export);
 
-/* Call once no work on the address is in flight. Mapping is slow, so the latest mappings stay. */
+/* Call once no work on the address is in flight, and before its owner can free it: CUDA leaves it
+ * undefined to free memory that another process has mapped. Lasting memory stays mapped, and so
+ * does as much other memory as TUTTI_CUDA_MAPPINGS asks for. */
 void ipc_unmap(const void *address);
 
 /* Closes those that stayed. */

@@ -1,7 +1,8 @@
-/* Some of the driver's calls may stall until the GPU has finished all its work: freeing memory,
- * loading a kernel, and opening or closing an IPC mapping. That never happens while a stream waits
- * for the very thread, or for a message that it has yet to send. So such calls are left out for as
- * long as any stream may be waiting for Tutti. */
+/* Some of the driver's calls may stall until the GPU has finished all its work, or hold up
+ * all later work until then: allocating and freeing memory, loading a kernel, and opening or
+ * closing an IPC mapping. That never happens while a stream waits for the very thread, or for a
+ * message that it has yet to send. So such calls are left out for as long as any stream may be
+ * waiting for Tutti. */
 #pragma once
 
 #include "base/basics.h"

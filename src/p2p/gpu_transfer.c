@@ -1,13 +1,18 @@
 #include "p2p/gpu_transfer.h"
 
+#include "base/settings.h"
 #include "data/conveyor.h"
 #include "data/on_gpu.h"
 #include "device/ipc.h"
+#include "device/stall.h"
 
 #include <stdlib.h>
 
-/* Each conveyor pins 1 MiB. Further transfers go a packet at a time. */
-enum { CONVEYOR_LIMIT = 32 };
+/* Each conveyor pins 1 MiB, perhaps of the reserve. Further transfers go a packet at a time. */
+enum { CONVEYOR_LIMIT = 32, CONVEYOR_LIMIT_IN_RESERVE = 4 };
+
+/* Below this, the way through the host is quicker than opening and closing a mapping. */
+enum { WORTH_A_MAPPING = 4 * MIB };
 
 static _Atomic int conveyor_count;
 
@@ -30,7 +35,8 @@ void gpu_transfer_end(struct request *request) {
 }
 
 static void try_conveyor(struct request *request, enum move_direction direction) {
-    struct gpu *gpu = conveyor_count < CONVEYOR_LIMIT ? buffer_gpu(&request->data) : NULL;
+    int limit = stalls_are_forbidden() ? CONVEYOR_LIMIT_IN_RESERVE : CONVEYOR_LIMIT;
+    struct gpu *gpu = conveyor_count < limit ? buffer_gpu(&request->data) : NULL;
     if (!gpu || !(request->gpu = calloc(1, sizeof *request->gpu))) return;
     conveyor_count++;
     conveyor_open(&request->gpu->conveyor, gpu, direction, &request->data, request->position,
@@ -54,23 +60,35 @@ static bool export_to(const struct request *send, const char *start, struct ipc_
     return true;
 }
 
-/* Data with gaps, and memory that IPC cannot export, are packed into memory that it can. */
-static bool export_copy(struct request *send) {
-    struct gpu *gpu = buffer_gpu(&send->data);
-    struct gpu_block *copy = gpu ? block_take(gpu, BLOCK_DEVICE, send->bytes) : NULL;
+static bool export_copy(struct request *send, struct gpu_block *copy) {
     send->gpu->packed_copy = copy;
     if (!copy || !export_to(send, copy->start, &send->gpu->export)) return false;
+    struct gpu *gpu = copy->gpu;
     twin_start_move(gpu, gpu->stream, MOVE_PACK, &send->data, 0, copy->start, send->bytes);
     gpu_finish(gpu);
     return true;
 }
 
+/* The program may free its buffer once the send is complete, so a mapping of it serves only one
+ * message. A copy in the outbox costs far less than that. Data with gaps, and memory that IPC
+ * cannot export, are packed in any case. */
+static bool export_data(struct request *send) {
+    struct gpu *gpu = buffer_gpu(&send->data);
+    if (!gpu) return false;
+    if (send->peer != job.rank && !settings.cuda_mappings) {
+        bool is_of_this_job = send->peer < job.size; /* another's mapping would outlast this job */
+        struct gpu_block *room = is_of_this_job ? block_take_from_outbox(gpu, send->bytes) : NULL;
+        if (room) return export_copy(send, room) && (send->gpu->export.is_lasting = true);
+        if (send->bytes < WORTH_A_MAPPING) return false;
+    }
+    return (send->data.type->original->dense &&
+            export_to(send, buffer_start(&send->data), &send->gpu->export)) ||
+           export_copy(send, block_take(gpu, BLOCK_DEVICE, send->bytes));
+}
+
 bool gpu_transfer_prepare_share(struct request *send) {
     send->gpu = calloc(1, sizeof *send->gpu);
-    if (!send->gpu) return false;
-    bool is_ready = (send->data.type->original->dense &&
-                     export_to(send, buffer_start(&send->data), &send->gpu->export)) ||
-                    export_copy(send);
+    bool is_ready = send->gpu && export_data(send);
     if (!is_ready) gpu_transfer_end(send);
     return is_ready;
 }
@@ -95,12 +113,15 @@ static bool fetch(const struct link *link, const struct request *receive,
         return true;
     }
     struct gpu *gpu = buffer_gpu(&receive->data);
+    bool may_stall = stall_begin(); /* so that what is opened can be closed again */
     char *sent = gpu ? ipc_map(gpu, link->rank, export) : NULL;
-    if (!sent) return false;
-    twin_start_move(gpu, gpu->stream, MOVE_UNPACK, &receive->data, 0, sent, receive->bytes);
-    gpu_finish(gpu);
-    ipc_unmap(sent);
-    return true;
+    if (sent) {
+        twin_start_move(gpu, gpu->stream, MOVE_UNPACK, &receive->data, 0, sent, receive->bytes);
+        gpu_finish(gpu);
+        ipc_unmap(sent);
+    }
+    if (may_stall) stall_end();
+    return sent;
 }
 
 void gpu_transfer_take(struct peer *peer, const struct cell *shared) {

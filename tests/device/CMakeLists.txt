@@ -45,7 +45,9 @@ foreach(program messages.c collectives.c windows.c)
   mpi_test(${program} RANKS 1 3 2)
   mpi_test(${program} RANKS 2 AS no_ipc ENV TEST_CUDA=no_ipc)
 endforeach()
-mpi_test(messages.c RANKS 2 AS no_mappings ENV TUTTI_CUDA_MAPPINGS=0)
+mpi_test(messages.c RANKS 2 AS kept_mappings ENV TUTTI_CUDA_MAPPINGS=64)
+mpi_test(coexistence.c RANKS 2 ENV TUTTI_PROGRESS_THREAD=on)
+set_tests_properties(device/coexistence/2 PROPERTIES RUN_SERIAL ON) # it watches the GPU's free memory
 mpi_test(datatypes.c AS full ENV TEST_CUDA=full)
 mpi_test(collectives.c RANKS 2 AS full ENV TEST_CUDA=full TEST_SEED=2)
 mpi_test(collectives.c RANKS 3 AS own_rules ARGS own_rules ENV TEST_SEED=3

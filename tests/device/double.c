@@ -90,6 +90,8 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
     finish_all_streams();
     forget_memory_of(primary_of(device));
     primary_of(device)->id += DEVICES;
+    primary_of(device)->flags = 0;
+    primary_of(device)->legacy_stream = NULL;
     return 0;
 }
 
@@ -107,6 +109,9 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
     *id = (context ?: current_context())->id;
     return 0;
 }
+
+CUresult cuCtxGetFlags(unsigned *flags) { return *flags = current_context()->flags, 0; }
+CUresult cuCtxSetFlags(unsigned flags) { return current_context()->flags = flags, 0; }
 
 CUresult cuCtxPushCurrent_v2(CUcontext context) {
     RULE(context && depth < DEEPEST_STACK, "each pushed context is valid, and is popped");
@@ -138,13 +143,25 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
 }
 
 static CUstream resolve(CUstream stream) {
-    stream = stream ?: current_context()->legacy_stream;
+    if (!stream || stream == CU_STREAM_LEGACY) stream = current_context()->legacy_stream;
     RULE(stream, "the default stream is the program's");
     RULE(stream->context_id == current_context()->id, "a stream is used in its own context");
     return stream;
 }
 
+/* No test uses a thread's own default stream. */
+static bool is_unused(CUstream stream) {
+    return stream == CU_STREAM_PER_THREAD ||
+           (stream == CU_STREAM_LEGACY && !current_context()->legacy_stream);
+}
+
 static _Thread_local CUstreamCaptureMode capture_mode;
+
+void check_capture(void) {
+    for (CUstream stream = streams; stream; stream = stream->next)
+        RULE(!stream->is_captured || capture_mode == CUDA_STREAM_CAPTURE_MODE_RELAXED,
+             "no thread waits or allocates during a capture");
+}
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     CUstreamCaptureMode before = capture_mode;
@@ -158,15 +175,18 @@ CUresult cuStreamQuery(CUstream stream) {
 }
 
 CUresult cuStreamBeginCapture_v2(CUstream stream, unsigned mode) {
+    LOCKED;
     return (void)mode, stream->is_captured = true, 0;
 }
 
 CUresult cuStreamEndCapture(CUstream stream, void **graph) {
+    LOCKED;
     return *graph = NULL, stream->is_captured = false, 0;
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
-    return *status = resolve(stream)->is_captured, 0;
+    LOCKED;
+    return *status = !is_unused(stream) && resolve(stream)->is_captured, 0;
 }
 
 static _Atomic uint32_t *word_at(CUstream stream, CUdeviceptr address) {
@@ -237,6 +257,8 @@ static CUresult append(CUstream stream, struct work wanted) {
 
 CUresult cuStreamSynchronize(CUstream stream) {
     LOCKED;
+    check_capture();
+    if (is_unused(stream)) return 0;
     if (double_has_one_queue) finish_all_streams();
     finish(resolve(stream));
     return 0;
@@ -263,6 +285,13 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
     if (!storage_for_copy(from, bytes))
         work.snapshot = memcpy(allocate(bytes, 1), (void *)from, bytes);
     return append(stream, work);
+}
+
+/* In spite of its name. */
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+    cuStreamGetCtx(NULL, &(CUcontext){NULL});
+    cuMemcpyAsync(to, from, bytes, NULL);
+    return current_context()->flags & CUDA_CTX_SYNC_MEMOPS ? cuStreamSynchronize(NULL) : 0;
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *text) {

@@ -23,6 +23,7 @@ enum { ERROR_CONTEXT = 201, ERROR_MAP_FAILED = 205, ERROR_ILLEGAL_ADDRESS = 700 
 
 struct CUctx_st {
     int device, references;
+    unsigned flags;
     CUstream legacy_stream; /* made once the program has named it */
     unsigned long long id;  /* changes on a reset */
 };
@@ -32,6 +33,9 @@ extern bool is_initialized;
 bool is_mode(const char *name);
 CUcontext current_context(void);
 void finish_all_streams(void);
+
+/* For a call that spoils any graph under capture, unless its thread is in the relaxed mode. */
+void check_capture(void);
 
 /* Where the bytes are really kept. NULL for pageable memory. */
 char *storage_for_copy(CUdeviceptr address, size_t bytes);

@@ -5,12 +5,13 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define RANGE_BYTES ((size_t)1 << 33)
-enum { GAP = 4096, MEMORYTYPE_HOST = 1 };
+enum { GAP = 4096, POISONED_BYTES = 4 << 20, MEMORYTYPE_HOST = 1 };
 
 enum kind { PLAIN, POOLED, IMPORTED, MANAGED, PINNED };
 
@@ -69,12 +70,14 @@ static struct memory *add(enum kind kind, int descriptor, size_t bytes) {
 static CUresult create(enum kind kind, CUdeviceptr *address, size_t bytes) {
     LOCKED;
     if (!bytes) return ERROR_VALUE;
+    check_capture();
+    if (kind != POOLED) finish_all_streams();
     int descriptor = memfd_create("gpu", MFD_CLOEXEC);
     struct stat file;
     EXPECT(!ftruncate(descriptor, (off_t)bytes) && !fstat(descriptor, &file));
     struct memory *memory = add(kind, descriptor, bytes);
     memory->handle = (struct handle){getpid(), descriptor, file.st_ino, memory->start, bytes};
-    memset(memory->storage, 0xA5, bytes);
+    memset(memory->storage, 0xA5, bytes < POISONED_BYTES ? bytes : POISONED_BYTES);
     *address = memory->start;
     return 0;
 }
@@ -118,11 +121,14 @@ CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
 static CUresult release(CUdeviceptr address, bool is_pinned) {
     LOCKED;
     current_context();
+    check_capture();
     finish_all_streams();
     struct memory *memory = find(address);
     RULE(memory && memory->start == address && memory->kind != IMPORTED &&
              (memory->kind == PINNED) == is_pinned,
          "memory is freed by the call that matches its allocation");
+    RULE(getenv("TUTTI_CUDA_MAPPINGS") || !flock(memory->handle.descriptor, LOCK_EX | LOCK_NB),
+         "memory is not freed while another process has it mapped");
     destroy(memory);
     return 0;
 }
@@ -212,6 +218,7 @@ static struct memory *import(const struct handle *handle) {
     struct stat file;
     RULE(descriptor >= 0 && !fstat(descriptor, &file) && file.st_ino == handle->inode,
          "a handle is not opened once its memory is freed");
+    EXPECT(!flock(descriptor, LOCK_SH)); /* the mapping keeps the lock */
     struct memory *memory = add(IMPORTED, descriptor, handle->bytes);
     memory->handle = *handle;
     close(descriptor);

@@ -90,6 +90,38 @@ static void work_beside_a_waiting_stream(struct lane lane) {
     MIRROR_CHECK_AND_FREE(data);
 }
 
+/* Nor may it allocate meanwhile. The calls need blocks of sizes that have not been seen, a new
+ * stream, and a table for a new type. */
+static void need_memory_beside_a_waiting_stream(struct lane lane) {
+    enum { HALF = 700001, WHOLE = 2 * HALF };
+    struct mirror out = mirror_random(ON_DEVICE, WHOLE, world_rank);
+    struct mirror in = mirror_random(ON_DEVICE, 3 * HALF, 99),
+                  again = mirror_random(ON_DEVICE, 3 * HALF, 99);
+    MPI_Datatype parted;
+    MPI_Request requests[2];
+    int got = -1;
+    MPI_Type_indexed(3, (int[]){HALF, 1, HALF - 1}, (int[]){0, 2 * HALF, 2 * HALF + 1}, MPI_BYTE,
+                     &parted);
+    MPI_Type_commit(&parted);
+    MPIX_Recv_enqueue(&got, 1, MPI_INT, previous, 0, lane.comm, MPI_STATUS_IGNORE);
+    struct lane other = lane_open();
+    MPIX_Irecv_enqueue(in.memory, 1, parted, previous, 0, other.comm, &requests[0]);
+    MPIX_Isend_enqueue(out.memory, WHOLE, MPI_BYTE, next, 0, other.comm, &requests[1]);
+    MPIX_Waitall_enqueue(2, requests, MPI_STATUSES_IGNORE);
+    CU(cu.StreamSynchronize(other.cuda));
+    MPI_Sendrecv(out.memory, WHOLE, MPI_BYTE, next, 0, again.memory, 1, parted, previous, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    MPI_Send(&world_rank, 1, MPI_INT, next, 0, lane.comm);
+    CU(cu.StreamSynchronize(lane.cuda));
+    EXPECT_EQUAL(got, previous);
+    fill_random(out.expected, WHOLE, previous);
+    memcpy(in.expected, out.expected, HALF), memcpy(in.expected + WHOLE, out.expected + HALF, HALF);
+    memcpy(again.expected, in.expected, in.bytes);
+    MIRROR_CHECK_AND_FREE(in), MIRROR_CHECK_AND_FREE(again), mirror_free(out);
+    MPI_Type_free(&parted);
+    lane_close(&other);
+}
+
 /* A driver may put a plain send's copy behind a stream, whose message then comes late. */
 static void copy_behind_a_waiting_stream(struct lane lane) {
     struct mirror data = mirror_random(ON_DEVICE, 100, 1);
@@ -136,6 +168,7 @@ int main(void) {
     cuda_start();
     next = (world_rank + 1) % world_size, previous = (world_rank + world_size - 1) % world_size;
     struct lane first = lane_open(), second = lane_open();
+    need_memory_beside_a_waiting_stream(first);
     for (enum place place = ON_DEVICE; place < PLACE_COUNT; place++) circulate(first, place);
     cross_streams(first, second);
     reduce_twice(first, ON_DEVICE, MPI_INT64_T, MPI_SUM);

@@ -149,7 +149,7 @@ static void reuse_addresses(bool is_one_host) {
     enum { ROUNDS = 80 };
     struct watch fetched = watch("tutti_shared_memory_bytes_fetched", MPI_T_PVAR_CLASS_AGGREGATE);
     int (*count_mappings)(void) = cuda_symbol("double_count_mappings");
-    int limit = atoi(getenv("TUTTI_CUDA_MAPPINGS") ?: "64");
+    int limit = atoi(getenv("TUTTI_CUDA_MAPPINGS") ?: "2"); /* the two neighbours' outboxes */
     struct mirror kept[ROUNDS];
     size_t total = 0;
     for (int i = -ROUNDS; i < ROUNDS; i++) {
@@ -166,7 +166,8 @@ static void reuse_addresses(bool is_one_host) {
     }
     if (is_one_host && cuda_has_ipc()) {
         EXPECT_EQUAL(value_of(fetched), total);
-        if (count_mappings && world_size > 1) EXPECT_EQUAL(count_mappings(), limit);
+        if (count_mappings && world_size > 1)
+            EXPECT_EQUAL(count_mappings(), limit > 2 || world_size > 2 ? limit : 1);
     }
     for (int i = 0; i < ROUNDS; i++) mirror_free(kept[i]);
 }

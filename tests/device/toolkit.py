@@ -29,7 +29,8 @@ int main(void) {
     if (sizeof(CUipcMemHandle) != 64 || sizeof(CUdeviceptr) != 8 || !SAME_TYPE(CUdevice, int) ||
         !SAME_TYPE(CUresult, unsigned) || !SAME_TYPE(CUpointer_attribute, unsigned) ||
         !SAME_TYPE(CUstreamCaptureStatus, unsigned) || !SAME_TYPE(CUstreamCaptureMode, unsigned) ||
-        CUDA_ERROR_NOT_READY != 600) puts("types");
+        CUDA_ERROR_NOT_READY != 600 || CU_STREAM_LEGACY != (CUstream)1 ||
+        CU_STREAM_PER_THREAD != (CUstream)2) puts("types");
 }
 """
 
