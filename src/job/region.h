@@ -20,5 +20,14 @@ int region_reserve(int64_t bytes, int64_t *offset);
 int region_map(int64_t offset, int64_t bytes, int64_t alignment, struct mapping *mapping);
 void region_unmap(const struct mapping *mapping);
 
-/* Gives a whole range's pages back to the system. */
+/* The whole pages that it lies in. */
+struct mapping region_pages(const struct mapping *mapping);
+
+/* A private copy of whole pages, for munmap; NULL if memory is short. */
+char *region_copy(const struct mapping *pages);
+
+/* A descriptor that keeps a range from being discarded while any process has it open, or -1. */
+int region_hold(const struct mapping *mapping);
+
+/* Gives a whole range's pages back to the system, unless they are held. */
 void region_discard(const struct mapping *mapping);

@@ -1,7 +1,7 @@
 #include "rma/memory.h"
 
 #include "base/error.h"
-#include "job/region.h"
+#include "job/fork.h"
 
 #include <inttypes.h>
 #include <search.h>
@@ -12,7 +12,12 @@
  * mappings. */
 enum { SHARED_MINIMUM = 16 * KIB, SHARED_BLOCK_LIMIT = 4096 };
 
-static void *shared_blocks; /* a search tree of mappings, under the table lock */
+struct block {
+    struct mapping mapping; /* first, so that a mapping can stand for a block in a search */
+    struct heritable heritable;
+};
+
+static void *shared_blocks; /* a search tree of blocks, under the table lock */
 static _Atomic int shared_block_count;
 
 /* Mappings that overlap are equal, so any address within a block finds it. */
@@ -22,34 +27,38 @@ static int compare(const void *left, const void *right) {
            ((uintptr_t)b->start >= (uintptr_t)a->start + (uintptr_t)a->bytes);
 }
 
-static struct mapping *find_block(const void *address) {
+static struct block *find_block(const void *address) {
     tables_lock();
-    struct mapping **found =
+    struct block **found =
         tfind(&(struct mapping){(char *)address, .bytes = 1}, &shared_blocks, compare);
-    struct mapping *block = found ? *found : NULL;
+    struct block *block = found ? *found : NULL;
     tables_unlock();
     return block;
 }
 
-static void free_block(struct mapping *block) {
+static void free_block(struct block *block) {
+    bool is_shared = fork_is_watched(&block->heritable);
+    fork_unwatch(&block->heritable);
     shared_block_count--;
-    region_discard(block);
-    region_unmap(block);
+    if (is_shared) region_discard(&block->mapping);
+    region_unmap(&block->mapping);
     free(block);
 }
 
 static void *allocate_shared(int64_t bytes, int64_t alignment) {
-    struct mapping *block = malloc(sizeof *block);
+    struct block *block = malloc(sizeof *block);
     int64_t offset;
-    if (!block || region_reserve(bytes, &offset) || region_map(offset, bytes, alignment, block)) {
+    if (!block || region_reserve(bytes, &offset) ||
+        region_map(offset, bytes, alignment, &block->mapping)) {
         free(block);
         return NULL;
     }
     shared_block_count++;
+    fork_watch(&block->heritable, block->mapping, INHERIT_COPY);
     tables_lock();
     bool is_listed = tsearch(block, &shared_blocks, compare);
     tables_unlock();
-    if (is_listed) return block->start;
+    if (is_listed) return block->mapping.start;
     free_block(block);
     return NULL;
 }
@@ -81,14 +90,14 @@ int memory_allocate(int64_t bytes, const struct info *hints, void **memory) {
 }
 
 int memory_free(void *memory) {
-    struct mapping *block = find_block(memory);
+    struct block *block = find_block(memory);
     if (!block) {
         free(memory);
         return MPI_SUCCESS;
     }
-    if (block->start != memory)
+    if (block->mapping.start != memory)
         return error_new(MPI_ERR_BASE, "base is %p, but MPI_Alloc_mem gave %p", memory,
-                         (void *)block->start);
+                         (void *)block->mapping.start);
     tables_lock();
     tdelete(block, &shared_blocks, compare);
     tables_unlock();
@@ -97,7 +106,8 @@ int memory_free(void *memory) {
 }
 
 int64_t memory_find_shared(const void *start, int64_t bytes) {
-    const struct mapping *block = find_block(start);
-    int64_t skip = block ? (const char *)start - block->start : 0;
-    return block && bytes <= block->bytes - skip ? block->offset + skip : 0;
+    const struct block *block = find_block(start);
+    if (!block || !fork_is_watched(&block->heritable)) return 0;
+    int64_t skip = (const char *)start - block->mapping.start;
+    return bytes <= block->mapping.bytes - skip ? block->mapping.offset + skip : 0;
 }

@@ -20,6 +20,7 @@ mpi_test(absent_target.c RANKS 2)
 mpi_test(absent_target.c RANKS 2 DENIED)
 mpi_test(absent_target.c RANKS 2 AS progress_thread ENV TUTTI_PROGRESS_THREAD=on DENIED)
 mpi_test(late_denial.c RANKS 2)
+mpi_test(fork.c RANKS 1 2)
 
 foreach(program model.c contention.c errors.c objects.c)
   network_test(${program} ON 1+1 ${MIXED})

@@ -1,0 +1,30 @@
+/* What a forked child gets of the shared memory that the program has been given. The kernel would
+ * let it share the pages, and they turn to zeros once the parent frees them. system, posix_spawn
+ * and vfork run no handlers, and so cost nothing. */
+#pragma once
+
+#include "base/list.h"
+#include "job/region.h"
+
+enum inheritance {
+    INHERIT_COPY,   /* a snapshot, as of malloc's memory */
+    INHERIT_SHARED, /* the same pages, which then outlast the parent's use of them */
+};
+
+struct heritable {
+    struct list link;
+    struct mapping pages;
+    enum inheritance inheritance;
+    char *copy; /* during a fork */
+    int holder; /* likewise */
+};
+
+void fork_watch(struct heritable *heritable, struct mapping mapping, enum inheritance inheritance);
+
+/* Does nothing to one that is all zeros. */
+void fork_unwatch(struct heritable *heritable);
+
+/* False in a child, where the memory is no longer this process's to discard. */
+static inline bool fork_is_watched(const struct heritable *heritable) {
+    return heritable->link.next && !list_is_empty(&heritable->link);
+}
