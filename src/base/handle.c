@@ -117,6 +117,10 @@ int handle_refuse(const char *argument, handle_t handle, enum handle_kind kind) 
     uint32_t index = (uint32_t)handle, generation = (uint32_t)(handle >> 32);
     bool was_issued = index >= HANDLE_PREDEFINED_LIMIT && index < handle_slot_count &&
                       generation > 0 && generation <= handle_slots[index].generation;
+    if (was_issued && kind == HANDLE_COMM && generation == handle_slots[index].generation &&
+        handle_kind_of(handle) == HANDLE_PENDING_COMM)
+        return error_new(class, "%s is not ready: complete the request of its MPI_Comm_idup first",
+                         argument);
     bool is_freed = was_issued && (generation < handle_slots[index].generation ||
                                    handle_slots[index].kind == HANDLE_HIDDEN_REQUEST);
     return error_new(class, "%s (0x%" PRIx64 ") is not a valid %s%s", argument, handle,

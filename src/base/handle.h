@@ -29,6 +29,7 @@ enum handle_kind {
     HANDLE_PVAR_SESSION,
     HANDLE_REGISTRATION,
     HANDLE_STREAM,
+    HANDLE_PENDING_COMM, /* from MPI_Comm_idup, until its request completes */
 };
 
 enum { HANDLE_PREDEFINED_LIMIT = 1024, HANDLE_RUN = 64 };

@@ -1,3 +1,5 @@
+/* A dissemination barrier that carries the context. In each round a member tells what it knows to
+ * the one `distance` after it, so in the end all have heard, at some remove, from all. */
 #include "comm/announce.h"
 
 #include "base/error.h"
@@ -9,58 +11,38 @@
 
 struct announcement {
     struct task task;
-    struct request *request;  /* its communicator is the parent */
-    struct request *transfer; /* the one message in flight */
-    struct comm *comm;        /* retained */
-    uint64_t context;
+    struct request *request;        /* its communicator is the parent */
+    struct request *receive, *send; /* of this round, while they are in flight */
+    struct comm *comm;              /* retained */
+    uint64_t context, heard;        /* 0 stands for not known */
     int tag, position;
     int error;
-    bool is_informed; /* whether the context is here or on its way */
-    int64_t distance; /* to the next child; 0 once all have been told */
+    bool has_stopped;
+    int64_t distance; /* in the next round */
 };
 
-static int post_receive(struct announcement *self, const struct buffer *context) {
-    struct comm *parent = self->request->comm;
-    process_t from = members_at(self->comm, self->position & (self->position - 1));
-    self->is_informed = true;
-    return p2p_post_receive(context, from, members_envelope(parent, from, self->tag), parent,
-                            &self->transfer);
+static process_t member_at_distance(const struct announcement *self, int64_t distance) {
+    int count = members_count(self->comm);
+    return members_at(self->comm, (int)((self->position + distance + count) % count));
 }
 
-static int post_send(struct announcement *self, const struct buffer *context) {
-    struct comm *parent = self->request->comm;
-    process_t to = members_at(self->comm, self->position + (int)self->distance);
-    self->distance /= 2;
-    return p2p_post_send(context, to, members_envelope(parent, job.rank, self->tag), parent,
-                         &self->transfer);
-}
-
-/* A member that gets no context passes on a zero, so that those below it do not wait for ever. */
-static void end_transfer(struct announcement *self) {
-    struct request *transfer = self->transfer;
-    if (transfer->error && !self->error) self->error = transfer->error;
-    if (!self->context && !self->error)
-        self->error = error_new(MPIX_ERR_PROC_FAILED, "a member of the new communicator has died");
-    self->transfer = NULL;
-    request_free(transfer);
-}
-
-static COLD void stop_if_revoked(struct announcement *self) {
-    int error = failure_check_message(self->request->comm, PROCESS_UNKNOWN);
-    if (!error) return;
+static void stop(struct announcement *self, int error) {
     self->error = error;
-    self->is_informed = true;
-    self->distance = 0;
+    self->has_stopped = true;
 }
 
-static void finish(struct announcement *self, int error) {
-    struct request *request = self->request;
-    comm_set_context(self->comm, self->context);
-    object_release(self->comm);
-    free(self);
-    request->error = error;
-    request->peer = PROCESS_UNKNOWN;
-    request_complete(request);
+static void start_round(struct announcement *self) {
+    struct comm *parent = self->request->comm;
+    process_t from = member_at_distance(self, -self->distance);
+    process_t to = member_at_distance(self, self->distance);
+    struct buffer out = buffer_of_bytes(&self->context, sizeof self->context);
+    struct buffer in = buffer_of_bytes(&self->heard, sizeof self->heard);
+    self->distance *= 2;
+    int error =
+        p2p_post_send(&out, to, members_envelope(parent, job.rank, self->tag), parent, &self->send)
+            ?: p2p_post_receive(&in, from, members_envelope(parent, from, self->tag), parent,
+                                &self->receive);
+    if (error) stop(self, error);
 }
 
 static void wake(struct request *transfer) {
@@ -68,32 +50,51 @@ static void wake(struct request *transfer) {
     lane_schedule(transfer->comm->lane, &self->task);
 }
 
-static bool advance(struct task *task) {
-    struct announcement *self = CONTAINER_OF(task, struct announcement, task);
-    struct buffer context = buffer_of_bytes(&self->context, sizeof self->context);
-    int error = MPI_SUCCESS;
-    if (failure_has_struck()) stop_if_revoked(self);
-    if (self->transfer) end_transfer(self);
-    while (!error && (!self->is_informed || self->distance > 0)) {
-        error = self->is_informed ? post_send(self, &context) : post_receive(self, &context);
-        if (error) break;
-        if (!request_is_complete(self->transfer)) {
-            self->transfer->owner = self;
-            self->transfer->on_complete = wake;
-            self->request->peer = self->transfer->peer;
-            return true;
-        }
-        end_transfer(self);
+/* A member goes on after a transfer has failed, so that the others do not wait for ever. */
+static bool end_transfer(struct announcement *self, struct request **place) {
+    struct request *transfer = *place;
+    if (!transfer) return true;
+    if (!request_is_complete(transfer)) {
+        request_watch(transfer, wake, self);
+        self->request->peer = transfer->peer;
+        return false;
     }
-    finish(self, error ?: self->error);
+    if (!self->error) self->error = transfer->error;
+    *place = NULL;
+    request_free(transfer);
     return true;
 }
 
-/* A member's children follow it at the powers of two below its lowest set bit. */
-static int64_t distance_to_last_child(int position, int count) {
-    int64_t distance = 1;
-    while (!(position & distance) && position + distance < count) distance *= 2;
-    return distance / 2;
+static void finish(struct announcement *self) {
+    struct request *request = self->request;
+    request->error = self->error;
+    if (!self->context && !self->error)
+        request->error =
+            error_new(MPIX_ERR_PROC_FAILED, "a member of the new communicator has died");
+    comm_set_context(self->comm, self->context);
+    object_release(self->comm);
+    free(self);
+    request->peer = PROCESS_UNKNOWN;
+    request_complete(request);
+}
+
+static COLD void stop_if_revoked(struct announcement *self) {
+    int error = failure_check_message(self->request->comm, PROCESS_UNKNOWN);
+    if (error) stop(self, error);
+}
+
+static bool advance(struct task *task) {
+    struct announcement *self = CONTAINER_OF(task, struct announcement, task);
+    if (failure_has_struck()) stop_if_revoked(self);
+    while (end_transfer(self, &self->receive) && end_transfer(self, &self->send)) {
+        if (!self->context) self->context = self->heard;
+        if (self->has_stopped || self->distance >= members_count(self->comm)) {
+            finish(self);
+            break;
+        }
+        start_round(self);
+    }
+    return true;
 }
 
 int announce_start(struct comm *parent, int tag, struct comm *comm, struct request **request) {
@@ -105,14 +106,12 @@ int announce_start(struct comm *parent, int tag, struct comm *comm, struct reque
         return error;
     }
     int position = members_start(comm, comm->group) + comm->rank;
-    *self =
-        (struct announcement){.request = *request,
-                              .comm = object_retain(comm),
-                              .context = position == 0 ? comm_pick_context() : 0,
-                              .tag = tag,
-                              .position = position,
-                              .is_informed = position == 0,
-                              .distance = distance_to_last_child(position, members_count(comm))};
+    *self = (struct announcement){.request = *request,
+                                  .comm = object_retain(comm),
+                                  .context = position == 0 ? comm_pick_context() : 0,
+                                  .tag = tag,
+                                  .position = position,
+                                  .distance = 1};
     task_init(&self->task, advance);
     lane_lock(parent->lane);
     advance(&self->task);

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "core/request.h"
 
-/* The first member of `comm` picks the context and sends it down a binomial tree, on the parent's
- * CHANNEL_SETUP. `comm` is ready once the request completes. */
+/* The first member of `comm` picks the context, which spreads on the parent's CHANNEL_SETUP. `comm`
+ * is ready once the request completes, and that is only after all its members have called this. */
 int announce_start(struct comm *parent, int tag, struct comm *comm, struct request **request);
 
 /* The same, and waits. */

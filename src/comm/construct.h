@@ -1,5 +1,8 @@
 /* The collective calls that make a communicator from another. Each gives NULL to a process that is
- * no member of a new one. `hints` may be NULL. */
+ * no member of a new one. `hints` may be NULL.
+ *
+ * No call returns before all who take part have entered it. The standard does not promise that, but
+ * programs rely on it to keep their messages before the call apart from those after it. */
 #pragma once
 
 #include "base/error.h"

@@ -12,8 +12,8 @@ static int next_tag(struct comm *parent) {
 
 static int agree_on_context(struct comm *parent, struct comm *comm) {
     if (comm_is_inter(parent)) return announce(parent, next_tag(parent), comm);
-    uint64_t context = parent->rank == 0 ? comm_pick_context() : 0;
-    int error = members_broadcast(parent, &context, sizeof context, 0);
+    uint64_t context;
+    int error = members_agree_on_context(parent, &context);
     comm_set_context(comm, context);
     return error;
 }
@@ -52,16 +52,16 @@ static void free_when_complete(struct request *request) {
 
 static void reveal(struct request *request) {
     struct comm *comm = request->owner;
-    handle_slot(comm->object.handle)->kind = HANDLE_COMM;
+    handle_set_kind(comm->object.handle, HANDLE_COMM);
     object_withdraw(&comm->object);
 }
 
-/* The program gets the handle at once, but until there is a context, using it is an error. */
+/* The program gets the handle at once, but until there is a context, only local calls take it. */
 static int hide_until_complete(struct comm *comm, struct request *request) {
     if (request_is_complete(request)) return MPI_SUCCESS;
     int error = object_publish(object_retain(comm), HANDLE_COMM);
     if (error) return error;
-    handle_slot(comm->object.handle)->kind = HANDLE_NONE;
+    handle_set_kind(comm->object.handle, HANDLE_PENDING_COMM);
     request->owner = comm;
     request->on_complete = reveal;
     return MPI_SUCCESS;

@@ -136,11 +136,9 @@ static int check_disjoint(const struct group *local, const struct group *remote)
 
 int meeting_hold(struct comm *local, struct leader leader, struct line *line, struct comm **comm) {
     struct meeting meeting = {local, leader, line, 0};
-    struct introduction own = {comm_pick_context(), local->group->has_guests ? 0 : job.key,
-                               local->size},
-                        other;
+    struct introduction own = {0, local->group->has_guests ? 0 : job.key, local->size}, other;
     int error = leader_check(leader, local);
-    if (!error) error = members_broadcast(local, &own.context, sizeof own.context, leader.rank);
+    if (!error) error = members_agree_on_context(local, &own.context);
     if (!error) error = exchange(&meeting, &own, sizeof own, &other, sizeof other);
     if (error) return error;
     if (other.size < 1 || other.size > INT32_MAX)

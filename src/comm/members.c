@@ -45,6 +45,15 @@ int members_broadcast(struct comm *comm, void *data, int64_t bytes, int root) {
     return coll_run(comm, &call);
 }
 
+int members_agree_on_context(struct comm *comm, uint64_t *context) {
+    *context = comm->rank == 0 ? comm_pick_context() : 0;
+    struct buffer word = {context, 1, datatype_predefined(MPI_UINT64_T)};
+    struct coll_call call = {
+        .kind = COLL_ALLREDUCE, .in_place = true, .send.first = word, .receive.first = word};
+    struct op *op = handle_lookup((handle_t)MPI_BOR, HANDLE_OP);
+    return reduction_init(&call.reduction, op, word.type) ?: coll_run(comm, &call);
+}
+
 /* An allgather on an intercommunicator tells `side` nothing of itself, so the other side does. */
 static int reflect(struct comm *comm, const struct group *side, char *all, int64_t bytes) {
     int root = side == comm->group ? 0 : comm->rank == 0 ? MPI_ROOT : MPI_PROC_NULL;

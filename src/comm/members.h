@@ -21,3 +21,6 @@ int members_gather(struct comm *comm, const void *own, int64_t bytes, void **all
 
 /* As MPI_Bcast. */
 int members_broadcast(struct comm *comm, void *data, int64_t bytes, int root);
+
+/* Gives all ranks of an intracommunicator one new context. Unlike a broadcast, it waits for all. */
+int members_agree_on_context(struct comm *comm, uint64_t *context);

@@ -62,6 +62,17 @@ extern struct comm comm_world, comm_self;
 
 static inline bool comm_is_inter(const struct comm *comm) { return comm->peers != comm->group; }
 
+/* Also finds a duplicate that has no context yet, and so no lane. Another thread may complete it.
+ */
+static inline struct comm *comm_lookup_even_if_pending(handle_t handle) {
+    uint32_t slot_count = atomic_load_explicit(&handle_slot_count, memory_order_relaxed);
+    if (unlikely((uint32_t)handle >= slot_count)) return NULL;
+    enum handle_kind kind = handle_kind_of(handle);
+    bool is_comm = likely(kind == HANDLE_COMM) || kind == HANDLE_PENDING_COMM;
+    const struct handle_slot *slot = handle_slot(handle);
+    return likely(is_comm && slot->generation == handle >> 32) ? slot->object : NULL;
+}
+
 /* Whether it holds processes of other jobs. */
 static inline bool comm_has_guests(const struct comm *comm) {
     return comm->group->has_guests || comm->peers->has_guests;

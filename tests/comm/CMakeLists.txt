@@ -1,6 +1,8 @@
 mpi_test(construct.c members.c RANKS 1 2 3 5 8)
 mpi_test(construct.c RANKS 5 AS rendezvous ENV TUTTI_UNEXPECTED_LIMIT=0)
 mpi_test(topology.c members.c RANKS 1 2 3 5 8)
+mpi_test(waiting.c RANKS 2 5)
+mpi_test(pending.c RANKS 1 3)
 mpi_test(balance.c)
 mpi_test(million.c RANKS 2)
 
@@ -12,3 +14,4 @@ mpi_test(hardware.c RANKS 7 AS hosts ENV ${machine} TUTTI_PRETEND_HOSTS=0,1 ARGS
 
 network_test(construct.c ON interleaved)
 network_test(topology.c ON 3+1)
+network_test(waiting.c ON 2+2)

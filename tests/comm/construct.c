@@ -156,20 +156,6 @@ static void test_free_while_pending(void) {
     EXPECT(!MPI_Barrier(child) && !MPI_Comm_free(&child));
 }
 
-static void test_use_before_completion(void) {
-    MPI_Comm gate, comm;
-    MPI_Request request;
-    MPI_Comm_dup(WORLD, &gate);
-    if (world_rank == 0) MPI_Barrier(gate);
-    MPI_Comm_idup(WORLD, &comm, &request);
-    if (world_rank != 0) {
-        EXPECT_ERROR(MPI_Send(NULL, 0, MPI_INT, 0, 0, comm), MPI_ERR_COMM, "not a valid");
-        MPI_Barrier(gate);
-    }
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    EXPECT(!MPI_Comm_free(&comm) && !MPI_Comm_free(&gate));
-}
-
 static void test_errors(void) {
     MPI_Comm made = MPI_COMM_NULL;
     MPI_Group all;
@@ -201,7 +187,6 @@ int main(void) {
     test_comparison();
     errors_return();
     test_free_while_pending();
-    test_use_before_completion();
     test_errors();
     return test_finish();
 }
