@@ -24,6 +24,7 @@ enum format {
     FORMAT_LOGICAL64,
     FORMAT_LOGICAL128,
     FORMAT_HALF,
+    FORMAT_BFLOAT,
     FORMAT_FLOAT,
     FORMAT_DOUBLE,
     FORMAT_EXTENDED, /* long double */

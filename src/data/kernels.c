@@ -24,6 +24,11 @@
 #define REAL_SUM(a, b) ((a) + UNLESS_NAN(a, b))
 #define REAL_PROD(a, b) ((a)*UNLESS_NAN(a, b))
 
+#define BFLOAT_SUM(a, b) bfloat_round(REAL_SUM(bfloat_widen(a), bfloat_widen(b)))
+#define BFLOAT_PROD(a, b) bfloat_round(REAL_PROD(bfloat_widen(a), bfloat_widen(b)))
+#define BFLOAT_MIN(a, b) (bfloat_widen(b) < bfloat_widen(a) ? (b) : (a))
+#define BFLOAT_MAX(a, b) (bfloat_widen(b) > bfloat_widen(a) ? (b) : (a))
+
 #define KERNEL_HEAD(name)                                                                          \
     static int name(const struct reduction *reduction __attribute__((unused)), void *result,       \
                     const void *left, const void *right, int64_t bytes)
@@ -67,6 +72,10 @@ enum { EXTENDED_PADDING = sizeof(long double) - EXTENDED_BYTES };
 IF_HALF(SCALAR_REAL_KERNELS(half, _Float16, _Complex _Float16, 0))
 SCALAR_REAL_KERNELS(extended, long double, _Complex long double, EXTENDED_PADDING)
 SCALAR_REAL_KERNELS(quad, quad, complex_quad, 0)
+SCALAR_KERNEL(sum_bfloat, bfloat, BFLOAT_SUM, 0)
+SCALAR_KERNEL(prod_bfloat, bfloat, BFLOAT_PROD, 0)
+SCALAR_KERNEL(min_bfloat, bfloat, BFLOAT_MIN, 0)
+SCALAR_KERNEL(max_bfloat, bfloat, BFLOAT_MAX, 0)
 SCALAR_KERNEL(prod_complex_float, _Complex float, TIMES, 0)
 SCALAR_KERNEL(prod_complex_double, _Complex double, TIMES, 0)
 SCALAR_KERNEL(sum_128, uint128, SUM, 0)
@@ -127,6 +136,7 @@ SCALAR_KERNEL(lxor_128, uint128, LXOR, 0)
         [FORMAT_BYTE] = {BITWISE_OPS(level)},                                                      \
         [FORMAT_INT128] = INTEGER_ROW(int, 128, level),                                            \
         [FORMAT_LOGICAL128] = {LOGICAL_OPS(128)},                                                  \
+        [FORMAT_BFLOAT] = {ARITHMETIC_OPS(bfloat), ORDER_OPS(bfloat)},                             \
         [FORMAT_PAIR] = {[OP_MINLOC] = locate_extremes, [OP_MAXLOC] = locate_extremes},            \
         INTEGER_ROWS(8, level),                                                                    \
         INTEGER_ROWS(16, level),                                                                   \

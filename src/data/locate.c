@@ -29,14 +29,22 @@ DEFINE_IS_LESS(double, double)
 DEFINE_IS_LESS(extended, long double)
 DEFINE_IS_LESS(quad, quad)
 
+static inline bool is_less_bfloat(const char *a, const char *b) {
+    bfloat x, y;
+    memcpy(&x, a, sizeof x);
+    memcpy(&y, b, sizeof y);
+    return bfloat_widen(x) < bfloat_widen(y);
+}
+
 static is_less_function *const is_less_functions[FORMAT_COUNT] = {
-    [FORMAT_INT8] = is_less_int8,     [FORMAT_INT16] = is_less_int16,
-    [FORMAT_INT32] = is_less_int32,   [FORMAT_INT64] = is_less_int64,
-    [FORMAT_INT128] = is_less_int128, [FORMAT_UINT8] = is_less_uint8,
-    [FORMAT_UINT16] = is_less_uint16, [FORMAT_UINT32] = is_less_uint32,
-    [FORMAT_UINT64] = is_less_uint64, [FORMAT_FLOAT] = is_less_float,
-    [FORMAT_DOUBLE] = is_less_double, [FORMAT_EXTENDED] = is_less_extended,
-    [FORMAT_QUAD] = is_less_quad,     IF_HALF([FORMAT_HALF] = is_less_half)};
+    [FORMAT_INT8] = is_less_int8,         [FORMAT_INT16] = is_less_int16,
+    [FORMAT_INT32] = is_less_int32,       [FORMAT_INT64] = is_less_int64,
+    [FORMAT_INT128] = is_less_int128,     [FORMAT_UINT8] = is_less_uint8,
+    [FORMAT_UINT16] = is_less_uint16,     [FORMAT_UINT32] = is_less_uint32,
+    [FORMAT_UINT64] = is_less_uint64,     [FORMAT_FLOAT] = is_less_float,
+    [FORMAT_DOUBLE] = is_less_double,     [FORMAT_EXTENDED] = is_less_extended,
+    [FORMAT_QUAD] = is_less_quad,         [FORMAT_BFLOAT] = is_less_bfloat,
+    IF_HALF([FORMAT_HALF] = is_less_half)};
 
 struct operands {
     char *result;

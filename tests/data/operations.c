@@ -77,6 +77,7 @@ static const struct type {
     {MPI_COMPLEX32, COMPLEX, 16},
 #ifdef __FLT16_MAX__
     {MPI_REAL2, REAL, 2},
+    {MPIX_C_FLOAT16, REAL, 2},
     {MPI_COMPLEX4, COMPLEX, 2},
 #endif
 };
@@ -182,7 +183,7 @@ static void check_operation(MPI_Op op, struct type type, int count) {
         fill(type, in + at, false), fill(type, before + at, false);
     memcpy(inout, before, bytes + 64);
     int code = MPI_Reduce_local(in, inout, count, type.handle, op);
-    if (!is_defined(op, type)) return EXPECT_ERROR(code, MPI_ERR_OP, "is not defined for MPI_");
+    if (!is_defined(op, type)) return EXPECT_ERROR(code, MPI_ERR_OP, "is not defined for MPI");
     EXPECT(code == MPI_SUCCESS && memcmp(inout + bytes, before + bytes, 64) == 0);
     for (long at = 0; at < bytes; at += size)
         if (!is_right(op, type, in + at, before + at, inout + at))

@@ -38,6 +38,9 @@ static void expect_scalar(MPI_Datatype type, const char *name, size_t size, MPI_
 
 /* operations.c depends on the sizes of the other types. */
 static void scalars(void) {
+    expect_name(MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL");
+    SCALAR(MPIX_C_FLOAT16, int16_t);
+    SCALAR(MPIX_BFLOAT16, int16_t);
     SCALAR(MPI_PACKED, char), SCALAR(MPI_CHARACTER, char), SCALAR(MPI_WCHAR, wchar_t);
     SCALAR(MPI_SHORT, short), SCALAR(MPI_LONG, long), SCALAR(MPI_C_BOOL, bool);
     SCALAR(MPI_LONG_DOUBLE, long double), SCALAR(MPI_INTEGER16, __int128);
