@@ -11,6 +11,9 @@ struct mpich_status {
     int MPI_SOURCE, MPI_TAG, MPI_ERROR;
 };
 
+/* The standard ABI has no such handle. Errors return, and MPICH's C++ library then throws them. */
+#define MPIR_ERRORS_THROW_EXCEPTIONS ((MPI_Errhandler)0x3fb)
+
 #include "mpich/generated.h"
 
 /* mpi.h has taken the symbol's name in C, for another type. */

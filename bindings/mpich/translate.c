@@ -20,6 +20,10 @@ __attribute__((constructor)) static void adopt_default_darg(void) {
     darray_default_darg = MPICH_MPI_DISTRIBUTE_DFLT_DARG;
 }
 
+__attribute__((constructor)) static void define_throwing_handler(void) {
+    errhandler_define_second_return(MPIR_ERRORS_THROW_EXCEPTIONS);
+}
+
 /* The program's own codes follow MPI_ERR_LASTCODE, so the numbers from there on are rotated. */
 static int rotate_code(int code, int64_t steps) {
     int64_t count = (int64_t)INT_MAX + 1 - MPI_ERR_LASTCODE;

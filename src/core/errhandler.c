@@ -31,6 +31,11 @@ __attribute__((constructor)) static void define_handlers(void) {
     object_define(&errors_return.object, HANDLE_ERRHANDLER, MPI_ERRORS_RETURN);
 }
 
+void errhandler_define_second_return(MPI_Errhandler constant) {
+    static struct errhandler second;
+    object_define(&second.object, HANDLE_ERRHANDLER, constant);
+}
+
 struct errhandler *errhandler_named(const char *name) {
     return !strcasecmp(name, "mpi_errors_are_fatal") ? &errors_are_fatal
            : !strcasecmp(name, "mpi_errors_abort")   ? &errors_abort

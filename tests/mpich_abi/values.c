@@ -11,6 +11,9 @@ int MPI_Status_set_tag(MPI_Status *status, int tag);
 #ifndef MPI_BUFFER_AUTOMATIC
 #define MPI_BUFFER_AUTOMATIC ((void *)-2)
 #endif
+#ifndef MPIX_BFLOAT16
+#define MPIX_BFLOAT16 ((MPI_Datatype)0x4c00024c)
+#endif
 
 static int next, previous;
 
@@ -128,6 +131,35 @@ static void special_buffers(void) {
         MPI_Buffer_detach(&detached, &size);
         EXPECT(sum == previous && detached == buffers[i]);
     }
+}
+
+static void short_floats(void) {
+    const struct {
+        MPI_Datatype type;
+        uint16_t numbers[4]; /* 0, 1, 2 and 3 */
+    } formats[] = {{MPIX_BFLOAT16, {0, 0x3f80, 0x4000, 0x4040}},
+#ifdef __FLT16_MAX__
+                   {MPIX_C_FLOAT16, {0, 0x3c00, 0x4000, 0x4200}}
+#endif
+    };
+    for (int i = 0; i < LENGTH(formats); i++) {
+        uint16_t sum;
+        MPI_Allreduce(&formats[i].numbers[world_rank < 3], &sum, 1, formats[i].type, MPI_SUM,
+                      WORLD);
+        EXPECT_EQUAL(sum, formats[i].numbers[world_size < 3 ? world_size : 3]);
+    }
+}
+
+/* MPICH's C++ library throws if a call fails, and it then finds this handler. */
+static void the_handler_for_exceptions(void) {
+    MPI_Comm comm;
+    MPI_Errhandler handler;
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPIR_ERRORS_THROW_EXCEPTIONS);
+    EXPECT_ERROR(MPI_Send(NULL, 0, MPI_INT, world_size, 0, comm), MPI_ERR_RANK, "dest");
+    MPI_Comm_get_errhandler(comm, &handler);
+    EXPECT_EQUAL(handler, MPIR_ERRORS_THROW_EXCEPTIONS);
+    EXPECT(!MPI_Errhandler_free(&handler) && !MPI_Comm_free(&comm));
 }
 
 static void arrays_of_datatypes(void) {
@@ -304,6 +336,8 @@ int main(void) {
     persistent_requests_keep_their_handles();
     partitioned_counts_are_wide();
     special_buffers();
+    short_floats();
+    the_handler_for_exceptions();
     arrays_of_datatypes();
     distributed_arrays();
     groups_and_grids();
