@@ -111,6 +111,15 @@ static void test_failures(void) {
     EXPECT_EQUAL(try_spawn(self, 2, "soft", "0,3"), MPI_SUCCESS);
 }
 
+/* This is what clearenv leaves. */
+static void test_without_environment(void) {
+    char **entries = environ;
+    environ = NULL;
+    MPI_Comm inter = spawn("idle", 1, WORLD);
+    environ = entries;
+    MPI_Comm_disconnect(&inter);
+}
+
 static void be_child(MPI_Comm parent, char **arguments) {
     MPI_Comm other;
     char name[MPI_MAX_OBJECT_NAME];
@@ -146,6 +155,7 @@ int main(int argc, char **argv) {
     test_third_job();
     if (!is_far) test_several_commands();
     if (!is_far) test_failures();
+    if (!is_far) test_without_environment();
     EXPECT_EQUAL(has_network(), is_far);
     if (is_far) MPI_Info_free(&place);
     return test_finish();

@@ -96,7 +96,7 @@ static int find_mpiexec(char *path) {
 /* The secret must not be on a command line, which every user can read. */
 static char **make_environment(char *variable) {
     size_t count = 0;
-    while (environ[count]) count++;
+    while (environ && environ[count]) count++; /* clearenv leaves no array */
     char **entries = calloc(count + 2, sizeof *entries), **next = entries;
     if (!entries) return NULL;
     *next++ = variable;
