@@ -28,7 +28,7 @@ struct partitioned {
     int64_t pieces_pending;
     struct task poster;
     char *staging; /* where a receive with gaps lands, since pieces may end inside an element */
-    /* For each of our partitions. Sending: 1 until it is ready. Receiving: its bytes to come. */
+    /* For each of our partitions. Sending: 1 until it is ready. Receiving: its shares to come. */
     int64_t missing[];
 };
 
@@ -68,18 +68,25 @@ static int start_send(struct request *whole) {
     return MPI_SUCCESS;
 }
 
+/* Each of the sender's partitions has as many shares as the receiver has partitions, and the other
+ * way round. Unlike bytes, shares also tell when an empty partition has arrived. */
+static void count_shares(struct partitioned *state, int64_t piece) {
+    int64_t each = state->terms.partitions, end = (piece + 1) * state->partitions;
+    for (int64_t at = piece * state->partitions, next; at < end; at = next) {
+        next = min64(end, (at / each + 1) * each);
+        state->missing[at / each] -= next - at;
+    }
+}
+
 static void finish_received_piece(struct request *piece) {
     struct partitioned *state = piece->owner;
     if (!state->whole->error) state->whole->error = piece->error;
     int64_t at = piece->tag * state->terms.partition_bytes, end = at + piece->bytes;
+    if (!state->whole->error) count_shares(state, piece->tag);
     request_free(piece);
     struct buffer all = {state->first.base, state->first.count * state->partitions,
                          state->first.type};
     if (state->staging && end > at) buffer_unpack(&all, at, state->staging + at, end - at);
-    for (int64_t each = buffer_bytes(&state->first), next; at < end; at = next) {
-        next = min64(end, (at / each + 1) * each);
-        state->missing[at / each] -= next - at;
-    }
     count_piece(state);
 }
 
@@ -99,6 +106,8 @@ static bool post_receives(struct task *poster) {
     char *start = state->staging ? state->staging : buffer_start(&state->first);
     int64_t each = state->terms.partition_bytes;
     whole->error = state->terms_error ?: check_sizes_agree(state);
+    for (int i = 0; !whole->error && i < state->partitions; i++)
+        state->missing[i] = state->terms.partitions;
     state->pieces_pending = 1;  /* this function's own, so that nothing completes meanwhile */
     if (whole->error) each = 0; /* the pieces are dropped, so that the sender can finish */
     for (int i = 0; !state->terms_error && i < state->terms.partitions; i++) {
@@ -128,7 +137,7 @@ static int start_receive(struct request *whole) {
     }
     whole->tag = state->tag;
     whole->bytes = state->partitions * buffer_bytes(&state->first);
-    for (int i = 0; i < state->partitions; i++) state->missing[i] = buffer_bytes(&state->first);
+    for (int i = 0; i < state->partitions; i++) state->missing[i] = 1; /* until it is known */
     if (state->has_terms) post_receives(&state->poster);
     return MPI_SUCCESS;
 }

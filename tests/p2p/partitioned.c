@@ -168,7 +168,8 @@ static void test_nothing_to_move(int to, int from, int count) {
     for (int round = 0; round < 2; round++) {
         MPI_Startall(2, (MPI_Request[]){send, receive});
         MPI_Pready_range(0, 1, send);
-        MPI_Parrived(receive, 1, &flag);
+        do MPI_Parrived(receive, 1, &flag);
+        while (!flag && from != MPI_PROC_NULL);
         EXPECT(flag);
         MPI_Wait(&receive, &status);
         MPI_Wait(&send, MPI_STATUS_IGNORE);
@@ -179,6 +180,25 @@ static void test_nothing_to_move(int to, int from, int count) {
     MPI_Request_free(&receive);
     MPI_Parrived(MPI_REQUEST_NULL, 0, &flag);
     EXPECT(flag);
+}
+
+/* The receiver's two partitions each take one and a half of the sender's three. */
+static void test_empty_partitions_arrive_in_turn(void) {
+    MPI_Request requests[2];
+    MPI_Psend_init(NULL, 3, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(NULL, 2, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &requests[1]);
+    for (int round = 0; round < 2; round++) {
+        MPI_Startall(2, requests);
+        for (int sent = 0; sent <= 3; sent++) {
+            int arrived[2];
+            if (sent > 0) MPI_Pready(sent - 1, requests[0]);
+            for (int i = 0; i < 20; i++) MPI_Parrived(requests[1], i % 2, &arrived[i % 2]);
+            EXPECT(arrived[0] == (sent >= 2) && arrived[1] == (sent == 3));
+        }
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    }
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
 }
 
 static void test_bad_initialization(void) {
@@ -243,6 +263,7 @@ int main(void) {
     test_matching();
     test_nothing_to_move(MPI_PROC_NULL, MPI_PROC_NULL, 1);
     test_nothing_to_move(next_rank(), previous_rank(), 0);
+    test_empty_partitions_arrive_in_turn();
     errors_return();
     test_bad_initialization();
     test_bad_use();
