@@ -94,12 +94,22 @@ static bool accept_in_bulk(struct peer *peer, struct request *receive, uint64_t 
     return true;
 }
 
+/* A rank's message to itself needs no packets, so the first test of its receive succeeds. */
+static bool copy_from_self(const struct peer *peer, const struct request *receive,
+                           uint64_t send_ticket) {
+    const struct request *send = peer->link.rank == job.rank ? ticket_request(send_ticket) : NULL;
+    if (!send || buffer_has_twin(&send->data) || buffer_has_twin(&receive->data)) return false;
+    buffer_copy(&receive->data, &send->data, receive->bytes);
+    return true;
+}
+
 static void accept_offer(struct peer *peer, struct request *receive, uint64_t send_ticket,
                          uint64_t address) {
     if (receive->bytes > buffer_bytes(&receive->data)) truncate_receive(receive);
     list_init(&receive->queued.order);
     peer->lane->accepted_count++;
-    if (receive->bytes == 0 || pull_at_once(peer, receive, address)) {
+    if (receive->bytes == 0 || copy_from_self(peer, receive, send_ticket) ||
+        pull_at_once(peer, receive, address)) {
         push_notice(peer,
                     (struct notice){.kind = PACKET_TAKEN, .extra[EXTRA_SEND_TICKET] = send_ticket});
         deliver_finish(receive);

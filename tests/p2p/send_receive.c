@@ -99,8 +99,32 @@ static void test_short_replacement_keeps_the_rest(void) {
     }
 }
 
+static void test_one_test_takes_own_message(int64_t bytes, int64_t send_block,
+                                            int64_t receive_block) {
+    struct payload out = payload_filled(bytes, send_block, 5);
+    struct payload in = payload_empty(bytes, receive_block);
+    MPI_Request send, receive;
+    MPI_Message message;
+    MPI_Status status;
+    int is_done;
+    MPI_Issend(BUFFER(out), world_rank, 5, WORLD, &send);
+    MPI_Mprobe(world_rank, 5, WORLD, &message, MPI_STATUS_IGNORE);
+    MPI_Imrecv(BUFFER(in), &message, &receive);
+    EXPECT(!MPI_Test(&receive, &is_done, &status) && is_done);
+    EXPECT(!MPI_Wait(&send, MPI_STATUS_IGNORE));
+    expect_status(&status, world_rank, 5, bytes);
+    payload_expect(&in, 5, bytes);
+    payload_free(&out);
+    payload_free(&in);
+}
+
 int main(void) {
     test_start();
+    for (int gaps = 0; gaps < 4; gaps++) {
+        test_one_test_takes_own_message(TINY, gaps & 1 ? 4 : 0, gaps & 2 ? 2 : 0);
+        test_one_test_takes_own_message(LARGE, gaps & 1 ? 64 : 0, gaps & 2 ? 100 : 0);
+    }
+    MPI_Barrier(WORLD);
     int next = next_rank(), previous = previous_rank();
     test_route((struct route){next, world_rank, previous, previous, WORLD}, previous, previous);
     test_route((struct route){next, world_rank, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD}, previous,
