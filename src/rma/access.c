@@ -29,7 +29,7 @@ static int aim(struct transfer *transfer, struct window *window, struct remote r
     int error = window_check_rank(window, "target_rank", remote.rank);
     if (error || remote.rank == MPI_PROC_NULL) return error;
     struct target *target = &window->targets[remote.rank];
-    if (!window_epoch(window, target))
+    if (!window_may_access(window, target))
         return error_new(MPI_ERR_RMA_SYNC,
                          "no epoch is open for target rank %d; call MPI_Win_fence, MPI_Win_start, "
                          "MPI_Win_lock or MPI_Win_lock_all first",
@@ -74,10 +74,11 @@ NOINLINE int access_copy_slowly(struct window *window, struct remote remote, str
     return transfer_run(&transfer, effect, 0, min64(near, far));
 }
 
-static int check_op(struct op *op, struct datatype *type, bool fetches) {
+static int check_op(struct op *op, struct remote remote, bool fetches) {
+    struct datatype *type = remote.type;
     if (op->code == OP_USER || (op->code == OP_NO_OP && !fetches))
         return error_new(MPI_ERR_OP, "op is %s, which this call does not take", op_label(op));
-    if (!type->size) return MPI_SUCCESS;
+    if (!remote.count || !type->size) return MPI_SUCCESS;
     if (!type->basic)
         return error_new(MPI_ERR_TYPE, "target_datatype is not made of one predefined type");
     struct reduction reduction;
@@ -85,10 +86,10 @@ static int check_op(struct op *op, struct datatype *type, bool fetches) {
 }
 
 /* Types that are stored alike, such as MPI_INT and MPI_INT32_T, count as the same. */
-static int check_elements(const char *argument, const struct buffer *buffer,
-                          const struct datatype *target_type) {
-    if (!buffer->type || !buffer_bytes(buffer) || !target_type->size) return MPI_SUCCESS;
-    const struct datatype *own = buffer->type->basic, *wanted = target_type->basic;
+static int check_elements(const char *argument, const struct buffer *buffer, struct remote remote) {
+    if (!buffer->type || !buffer_bytes(buffer) || !remote.count || !remote.type->size)
+        return MPI_SUCCESS;
+    const struct datatype *own = buffer->type->basic, *wanted = remote.type->basic;
     if (own) {
         struct effect a = effect_on_elements(0, own, false),
                       b = effect_on_elements(0, wanted, false);
@@ -107,9 +108,9 @@ NOINLINE int access_accumulate_slowly(struct window *window, struct remote remot
     transfer.operand = origin;
     transfer.result = result;
     int error = measure(remote, &far);
-    if (!error) error = check_op(op, remote.type, fetches);
-    if (!error) error = check_elements("origin_datatype", &origin, remote.type);
-    if (!error) error = check_elements("result_datatype", &result, remote.type);
+    if (!error) error = check_op(op, remote, fetches);
+    if (!error) error = check_elements("origin_datatype", &origin, remote);
+    if (!error) error = check_elements("result_datatype", &result, remote);
     if (!error) error = check_fits(remote, "origin", given, "target", far);
     if (!error && fetches)
         error = check_fits(remote, "target", far, "result", buffer_bytes(&result));

@@ -25,12 +25,12 @@ int access_swap(struct window *window, struct remote remote, struct buffer value
 int access_track(struct window *window, int rank, struct request **request);
 
 /* Where a dense target buffer is, or NULL unless it is mapped and all is well. */
-static ALWAYS_INLINE char *access_find(const struct window *window, struct remote remote,
-                                       int64_t bytes) {
+static ALWAYS_INLINE char *access_find(struct window *window, struct remote remote, int64_t bytes) {
     if (unlikely((unsigned)remote.rank >= (unsigned)window->size)) return NULL;
     const struct target *target = &window->targets[remote.rank];
     int64_t offset;
-    if (unlikely(!window_epoch(window, target) || !remote.type->dense || remote.type->true_lb ||
+    if (unlikely(!window_may_access(window, target) || !remote.type->dense ||
+                 remote.type->true_lb ||
                  __builtin_mul_overflow(remote.disp, target->disp_unit, &offset) ||
                  (uint64_t)offset >= (uint64_t)target->mapped_size ||
                  bytes > target->mapped_size - offset))
@@ -49,7 +49,7 @@ static ALWAYS_INLINE int access_copy(struct window *window, struct remote remote
 }
 
 /* Does a one-instruction operation on one element of a predefined type, if it can. */
-static ALWAYS_INLINE bool access_word(const struct window *window, struct remote remote, int op,
+static ALWAYS_INLINE bool access_word(struct window *window, struct remote remote, int op,
                                       const void *operand, void *fetched) {
     const struct datatype *type = remote.type;
     if (unlikely(type->basic != type || !is_word_op(op, type->format))) return false;

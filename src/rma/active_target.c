@@ -11,9 +11,7 @@ int epoch_fence(struct window *window, int assertions) {
     error = epoch_await_all(window, COMPLETE_AT_TARGET);
     static const struct coll_call barrier = {.kind = COLL_BARRIER};
     int barrier_error = coll_run(window->comm, &barrier);
-    atomic_store_explicit(&window->epoch,
-                          assertions & MPI_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE,
-                          memory_order_relaxed);
+    window_set_epoch(window, EPOCH_NONE, !(assertions & MPI_MODE_NOSUCCEED));
     return error ? error : barrier_error;
 }
 
@@ -65,7 +63,7 @@ int epoch_start(struct window *window, struct group *group, int assertions) {
     for (int rank = 0; !error && !(assertions & MPI_MODE_NOCHECK) && rank < group->size; rank++)
         error = await_post(window, member(window, group, rank));
     if (!error) {
-        window->epoch = EPOCH_NONE;
+        window_set_epoch(window, EPOCH_NONE, false);
         window->started = object_retain(group);
         for (int rank = 0; rank < group->size; rank++)
             member(window, group, rank)->epoch = EPOCH_START;

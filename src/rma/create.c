@@ -342,7 +342,7 @@ static int unless_failure(int error) { return error_is_failure(error) ? MPI_SUCC
 /* After a failure, the other ranks may have left for their recovery, so none is waited for. */
 int window_free(struct window *window) {
     bool is_sound = !is_damaged(window);
-    int error = is_sound ? epoch_check_all_closed(window) : MPI_SUCCESS;
+    int error = is_sound ? epoch_check_nothing_open(window) : MPI_SUCCESS;
     if (!error) error = unless_failure(epoch_await_all(window, COMPLETE_AT_TARGET));
     if (!error) error = attributes_clear(&window->attributes, &window->object);
     if (!error) unmap_gpu_memory(window); /* before any owner can return and free it */

@@ -22,6 +22,11 @@ int epoch_check_all_closed(const struct window *window) {
     return epoch_check_access_closed(window, false);
 }
 
+int epoch_check_nothing_open(const struct window *window) {
+    if (window->epoch == EPOCH_FENCE) return refuse("MPI_Win_fence", "another MPI_Win_fence");
+    return epoch_check_all_closed(window);
+}
+
 int epoch_await_all(struct window *window, enum completeness how) {
     int first_error = MPI_SUCCESS;
     for (int rank = 0; !window->is_all_mapped && rank < window->size; rank++) {

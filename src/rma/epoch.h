@@ -23,6 +23,7 @@ int epoch_flush_all(struct window *window, enum completeness how);
 /* epoch.c. These fail while an epoch is open that only a call of its own kind can close. */
 int epoch_check_access_closed(const struct window *window, bool allows_locks);
 int epoch_check_all_closed(const struct window *window);
+int epoch_check_nothing_open(const struct window *window); /* nor a fence's, with operations */
 int epoch_await_all(struct window *window, enum completeness how);
 int epoch_attend_now(const struct window *window, bool may_yield);
 

@@ -40,12 +40,12 @@ static int release_all(struct window *window) {
         int error = release(window, &window->targets[rank], false);
         if (!first_error) first_error = error;
     }
-    window->epoch = EPOCH_NONE;
+    window_set_epoch(window, EPOCH_NONE, false);
     return first_error;
 }
 
 static void set_epoch(struct window *window, struct target *target, enum epoch epoch) {
-    atomic_store_explicit(&window->epoch, EPOCH_NONE, memory_order_relaxed); /* ends a fence's */
+    window_set_epoch(window, EPOCH_NONE, false);
     atomic_store_explicit(&target->epoch, epoch, memory_order_relaxed);
     window->locked_count += epoch ? 1 : -1;
 }
@@ -84,7 +84,7 @@ int epoch_lock(struct window *window, int lock_type, int rank, int assertions) {
 int epoch_lock_all(struct window *window, int assertions) {
     lane_lock(window->comm->lane);
     int error = epoch_check_all_closed(window);
-    if (!error) window->epoch = EPOCH_SHARED;
+    if (!error) window_set_epoch(window, EPOCH_SHARED, false);
     for (int rank = 0; !error && !(assertions & MPI_MODE_NOCHECK) && rank < window->size; rank++) {
         error = acquire(window, &window->targets[rank], false);
         if (error) release_all(window);

@@ -21,10 +21,11 @@ void *window_predefined_attribute(struct window *window, int key) {
     }
 }
 
-static int first_mapped_rank(const struct window *window) {
+/* The lowest rank of this host that gave any memory, whether or not this rank can reach it. */
+static int first_rank_with_memory(const struct window *window) {
     for (int rank = 0; rank < window->size; rank++)
-        if (window->targets[rank].mapped_size) return rank;
-    return 0;
+        if (window->targets[rank].control && window->targets[rank].size) return rank;
+    return window->targets->control ? 0 : window->comm->rank;
 }
 
 int window_query_shared(struct window *window, int rank, int64_t *size, int64_t *disp_unit,
@@ -32,7 +33,7 @@ int window_query_shared(struct window *window, int rank, int64_t *size, int64_t 
     if (window->flavor == MPI_WIN_FLAVOR_DYNAMIC)
         return error_new(MPI_ERR_RMA_FLAVOR, "a dynamic window has no memory to share");
     const struct target *target =
-        &window->targets[rank == MPI_PROC_NULL ? first_mapped_rank(window) : rank];
+        &window->targets[rank == MPI_PROC_NULL ? first_rank_with_memory(window) : rank];
     *size = target->mapped_size;
     *disp_unit = target->disp_unit;
     *base = target->is_on_gpu ? NULL : target->memory;

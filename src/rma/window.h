@@ -74,6 +74,7 @@ struct window {
     struct object object;
     int size, flavor;
     _Atomic uint8_t epoch;   /* from a call that opens all targets */
+    _Atomic bool is_fenced;  /* an operation would open a fence's epoch */
     bool is_all_mapped;      /* by every rank, so that none needs another's attention */
     bool allows_cpu_atomics; /* no rank needs the kernel, and no hint asks for the guard */
     struct comm *comm;       /* private; also holds the window's name and error handler */
@@ -112,6 +113,20 @@ static inline int window_check_health(const struct window *window, const struct 
 static inline enum epoch window_epoch(const struct window *window, const struct target *target) {
     return atomic_load_explicit(&window->epoch, memory_order_relaxed) |
            atomic_load_explicit(&target->epoch, memory_order_relaxed);
+}
+
+/* A fence opens its epoch only if an operation follows, and then another fence must close it. */
+static inline bool window_may_access(struct window *window, const struct target *target) {
+    if (likely(window_epoch(window, target))) return true;
+    if (!atomic_load_explicit(&window->is_fenced, memory_order_relaxed)) return false;
+    atomic_store_explicit(&window->epoch, EPOCH_FENCE, memory_order_relaxed);
+    return true;
+}
+
+/* Any synchronisation ends what the last fence began. */
+static inline void window_set_epoch(struct window *window, enum epoch epoch, bool is_fenced) {
+    atomic_store_explicit(&window->epoch, epoch, memory_order_relaxed);
+    atomic_store_explicit(&window->is_fenced, is_fenced, memory_order_relaxed);
 }
 
 static inline char *target_memory(const struct target *target, uint64_t address) {

@@ -96,6 +96,19 @@ static void test_epochs(const struct window *window) {
     EXPECT(!MPI_Win_complete(win) && !MPI_Win_wait(win));
 }
 
+/* Only an operation makes a fence's epoch one that must be closed. */
+static void test_free_after_fence(const struct window *window) {
+    MPI_Win win = window->win;
+    int value, to = next_rank;
+    MPI_Win_fence(0, win);
+    MPI_Get(&value, 1, MPI_INT, to, window->starts[to], 1, MPI_INT, win);
+    EXPECT_SYNC(MPI_Win_free(&win), "close it with another MPI_Win_fence");
+    MPI_Win_fence(0, win);
+    MPI_Fetch_and_op(NULL, &value, MPI_INT, to, window->starts[to], MPI_NO_OP, win);
+    EXPECT_SYNC(MPI_Win_free(&win), "close it with another MPI_Win_fence");
+    EXPECT(!MPI_Win_fence(0, win) && value == 0);
+}
+
 static void never_called(void *in, void *inout, int *count, MPI_Datatype *type) {
     FAIL("called with %p %p %d %p", in, inout, *count, (void *)type);
 }
@@ -121,6 +134,9 @@ static void test_arguments(const struct window *window) {
     EXPECT_ERROR(ACCUMULATE(MPI_INT, MPI_INT, MPI_NO_OP), MPI_ERR_OP, "MPI_NO_OP");
     EXPECT_ERROR(ACCUMULATE(MPI_FLOAT, MPI_FLOAT, MPI_BOR), MPI_ERR_OP, "MPI_FLOAT");
     EXPECT_ERROR(ACCUMULATE(MPI_INT, MPI_FLOAT, MPI_SUM), MPI_ERR_TYPE, "MPI_FLOAT");
+    EXPECT_ERROR(ACCUMULATE(MPI_BYTE, MPI_BYTE, MPI_SUM), MPI_ERR_OP, "MPI_BYTE");
+    EXPECT(!MPI_Get_accumulate(ones, 0, MPI_BYTE, results, 0, MPI_BYTE, 0, at, 0, MPI_BYTE, MPI_SUM,
+                               win));
     EXPECT_ERROR(MPI_Compare_and_swap(ones, ones, results, MPI_FLOAT, 0, at, win), MPI_ERR_TYPE,
                  "MPI_FLOAT");
     MPI_Win_unlock_all(win);
@@ -193,6 +209,7 @@ int main(void) {
         test_ranges(&window);
         test_epochs(&window);
         test_arguments(&window);
+        test_free_after_fence(&window);
         expect_untouched(window.memory);
         window_close(&window);
     }

@@ -163,6 +163,24 @@ static void test_shared_memory(bool has_gaps) {
     MPI_Win_free(&win);
 }
 
+/* MPI_PROC_NULL stands for the host's first rank with memory, even if that is out of reach. */
+static void test_first_private_memory(void) {
+    static char memory[64];
+    MPI_Comm host;
+    MPI_Win win;
+    MPI_Aint size;
+    void *base;
+    int first, unit;
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Allreduce(&world_rank, &first, 1, MPI_INT, MPI_MIN, host);
+    MPI_Win_create(memory, 8 + world_rank, 1 + world_rank, MPI_INFO_NULL, WORLD, &win);
+    MPI_Win_shared_query(win, MPI_PROC_NULL, &size, &unit, &base);
+    EXPECT_EQUAL(unit, 1 + first);
+    EXPECT(world_rank == first ? size == 8 + first && base == memory : size == 0 && !base);
+    MPI_Win_free(&win);
+    MPI_Comm_free(&host);
+}
+
 static long long shared_bytes_in_use(void) {
     DIR *folder = opendir("/proc/self/fd");
     long long bytes = -1;
@@ -211,6 +229,7 @@ int main(void) {
     errors_return();
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) test_predefined_attributes(kind);
     test_own_properties();
+    test_first_private_memory();
     if (is_one_host()) {
         test_shared_memory(false);
         test_shared_memory(true);
