@@ -15,7 +15,7 @@ import unittest
 from pathlib import Path
 
 import launch
-from launch import MPIEXEC, CommandTest, mpiexec, run
+from launch import MPIEXEC, ROOT, CommandTest, mpiexec, run
 
 launch.PATIENCE = 600
 HERE = Path(__file__).resolve().parent
@@ -43,11 +43,11 @@ def environment(name, *packages):
 
 
 class PackageTest(CommandTest):
-    def output_on_tutti(self, ranks, *command, code=0, **options):
+    def output_on_tutti(self, ranks, *command, code=0, flags=(), env=ONE_THREAD, **options):
         """The loader's log shows that each rank had Tutti's library, whatever the program says."""
         logs = self.folder()
         watched = ("env", "LD_DEBUG=libs", f"LD_DEBUG_OUTPUT={logs}/log", *command)
-        done = mpiexec("-n", ranks, *watched, env=ONE_THREAD, **options)
+        done = mpiexec(*flags, "-n", ranks, *watched, env=env, **options)
         self.assertEqual(done.returncode, code, done.stdout[-2000:] + done.stderr)
         loaded = f"calling init: {launch.PREFIX.resolve()}/lib/libmpi.so.12"
         self.assertEqual(sum(loaded in log.read_text() for log in logs.iterdir()), ranks)
@@ -62,7 +62,7 @@ class PackageTest(CommandTest):
         output = self.output_on_tutti(4, *STEADY_STACK.get(program.name, ()), program, cwd=folder,
                                       code=255 if is_blacs else 0)
         self.assertRegex(output, r"(?i)passed|end of tests")
-        self.assertNotRegex(output, r"(?i)\b[1-9]\d* (tests completed and )?failed|FAILED *$")
+        self.assertNotRegex(output, r"(?im)\b[1-9]\d* (tests completed and )?failed|FAILED *$")
         self.assertNotRegex(output, r"(?m)^ *\| +P\w+ +\d+ +\d+ +[1-9]\d* +\d+ *$")  # PBLAS's table
 
 
@@ -114,6 +114,34 @@ class Python(PackageTest):
         self.compare("solve.py", 48)
 
 
+class Fenics(PackageTest):
+    LOCAL_HOSTS = {"TUTTI_RSH": str(ROOT / "tests/testbed/local-rsh"), "TUTTI_INTERFACE": "lo"}
+
+    def compare(self, solver):
+        prefix = environment("fenics", "mpich", "fenics-dolfinx")
+        command = (prefix / "bin/python", HERE / "poisson.py", solver)
+        # It compiles its forms with the environment's compiler, and keeps them in a cache.
+        variables = {**ONE_THREAD, "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+                     "XDG_CACHE_HOME": str(prefix / "cache")}
+        for ranks, layouts in {2: [()], 6: [(), ("--host", "a:3,b:3")]}.items():
+            theirs = run(prefix / "bin/mpiexec", "-n", ranks, *command, env=variables)
+            self.assertEqual(theirs.returncode, 0, theirs.stderr)
+            library, *results = theirs.stdout.splitlines()
+            self.assertEqual((library, len(results)), ("MPICH", 2))
+            for flags in layouts:
+                with self.subTest(ranks=ranks, flags=flags):
+                    ours = self.output_on_tutti(ranks, *command, flags=flags,
+                                                env={**variables, **self.LOCAL_HOSTS})
+                    ours = re.sub(r"(?m)^tutti: rank \d finalized with \d+ pending.*\n", "", ours)
+                    self.assertEqual(ours.splitlines(), ["Tutti", *results])
+
+    def test_hypre(self):
+        self.compare("hypre")
+
+    def test_mumps(self):
+        self.compare("mumps")
+
+
 class Osu(PackageTest):
     # These have nothing to validate, or need more than one host.
     UNCHECKED = re.compile(r"barrier|osu_(hello|init|put|get)")
@@ -136,7 +164,10 @@ class Osu(PackageTest):
         elif not re.search("barrier|cas|hello|init", program.name):
             options += ["-m", "8:262144"]
         if program.name == "osu_latency_mt":
-            options += ["-t", "2:2"]
+            # To validate, several threads would call collectives on one communicator at once.
+            threaded = self.output_on_tutti(2, program, "-i", 4, "-x", 1, "-m", "8:8", "-t", "2:2")
+            self.assertRegex(threaded, r"(?m)^8 +\d")
+            options += ["-t", "1:1"]
         ranks = 4 if program.parent.name == "collective" else 2
         output = self.output_on_tutti(ranks, program, *options)
         self.assertRegex(output, r"(?i)\bpass(ed)?\b" if is_checked else r"# OSU MPI")
