@@ -28,6 +28,9 @@ STEADY_STACK = {
     **dict.fromkeys(("xssyevr", "xdsyevr"), ("LD_BIND_NOW=1",)),
     **dict.fromkeys(("xslu", "xsllt", "xdllt"), ("LD_BIND_NOW=1", "setarch", "-R")),
 }
+# A count above 0, or a row's verdict. The line that starts with RESULT is a legend.
+SCALAPACK_FAILURE = re.compile(r"\b[1-9]\d* (tests completed and )?failed|^(?!RESULT).*FAILED *$"
+                               r"|^FAIL", re.IGNORECASE | re.MULTILINE)
 
 
 @functools.cache
@@ -62,7 +65,7 @@ class PackageTest(CommandTest):
         output = self.output_on_tutti(4, *STEADY_STACK.get(program.name, ()), program, cwd=folder,
                                       code=255 if is_blacs else 0)
         self.assertRegex(output, r"(?i)passed|end of tests")
-        self.assertNotRegex(output, r"(?im)\b[1-9]\d* (tests completed and )?failed|FAILED *$")
+        self.assertNotRegex(output, SCALAPACK_FAILURE)
         self.assertNotRegex(output, r"(?m)^ *\| +P\w+ +\d+ +\d+ +[1-9]\d* +\d+ *$")  # PBLAS's table
 
 
@@ -74,6 +77,11 @@ class Quick(PackageTest):
                                               cwd=self.folder())
                 self.assertGreater(output.count("Integrity check passed"), 30)
                 self.assertNotIn("failed", output)
+
+    def test_a_failure_counts_on_any_line(self):
+        for line in ("WALL  4  4  2  1  1  0.00  0.00 FAILED ", "FAILED s 0.1E-01  100  25",
+                     "    3 tests completed and failed."):
+            self.assertRegex(f"first\n{line}\nEND OF TESTS.\n", SCALAPACK_FAILURE)
 
     def test_some_of_scalapack(self):
         for name in ("xdlu", "xzllt", "xdqr", "xsinv"):
