@@ -1,7 +1,7 @@
 mpi_test(construct.c members.c RANKS 1 2 3 5 8)
 mpi_test(construct.c RANKS 5 AS rendezvous ENV TUTTI_UNEXPECTED_LIMIT=0)
 mpi_test(topology.c members.c RANKS 1 2 3 5 8)
-mpi_test(waiting.c RANKS 2 5)
+mpi_test(waiting.c RANKS 2 5 ENV TUTTI_INTERFACE=lo)
 mpi_test(pending.c RANKS 1 3)
 mpi_test(balance.c)
 mpi_test(million.c RANKS 2)

@@ -30,7 +30,7 @@ STEADY_STACK = {
 }
 # A count above 0, or a row's verdict. The line that starts with RESULT is a legend.
 SCALAPACK_FAILURE = re.compile(r"\b[1-9]\d* (tests completed and )?failed|^(?!RESULT).*FAILED *$"
-                               r"|^FAIL", re.IGNORECASE | re.MULTILINE)
+                               r"|^ ?FAIL", re.IGNORECASE | re.MULTILINE)
 
 
 @functools.cache
@@ -80,7 +80,7 @@ class Quick(PackageTest):
 
     def test_a_failure_counts_on_any_line(self):
         for line in ("WALL  4  4  2  1  1  0.00  0.00 FAILED ", "FAILED s 0.1E-01  100  25",
-                     "    3 tests completed and failed."):
+                     " FAILED  BLACS_GRIDMAP TEST", "    3 tests completed and failed."):
             self.assertRegex(f"first\n{line}\nEND OF TESTS.\n", SCALAPACK_FAILURE)
 
     def test_some_of_scalapack(self):
