@@ -5,6 +5,7 @@
 #include "events.h"
 #include "fail.h"
 #include "inquest.h"
+#include "interrupt.h"
 #include "job/bootstrap.h"
 #include "options.h"
 #include "profile.h"
@@ -16,7 +17,6 @@
 #include "verdict.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,16 +25,24 @@ enum {
     /* Often all ranks meet one fault, and only rank 0 explains it; it must get the chance. */
     TERMINATE_AFTER = 100 * MILLISECOND,
     KILL_AFTER = 400 * MILLISECOND,
-    KILL_AFTER_INTERRUPT = 2 * SECOND,
 };
 
 static int64_t terminate_at = never, kill_at = never;
 static bool has_lost_front, is_told_to_finish, are_ranks_over;
-static int signal_queue;
+static int signal_queue, front_line;
 
 static bool is_orphaned(void) { return has_lost_front || tree_has_lost_parent(); }
 
-static void lose_front(void *subject __attribute__((unused))) { has_lost_front = true; }
+static void hear_front(void *subject __attribute__((unused))) {
+    char signal;
+    if (read(front_line, &signal, 1) <= 0)
+        has_lost_front = true;
+    else if (signal != INTERRUPT_REPEATED)
+        interrupt_take(signal, INTERRUPT_FRONT);
+    else
+        verdict_record(VERDICT_FATAL, EXIT_FAILURE,
+                       "a second signal killed the ranks that were still running");
+}
 
 /* Puts the job in a process group that the kernel kills when the agent dies: whichever end of the
  * pair is closed first, the other sees it. On a terminal, the job must stay in the shell's group to
@@ -48,13 +56,7 @@ static bool tie_group_to_agent(int pair[2]) {
     return true;
 }
 
-static void take_signal(int signal, bool ranks_have_it) {
-    if (signal_ends_job(signal)) {
-        if (verdict_is_fatal()) return;
-        verdict_record(VERDICT_FATAL, EXIT_SIGNAL_BASE + signal,
-                       "the job was ended by signal %d, %s", signal, verdict_signal_name(signal));
-        kill_at = clock_nanoseconds() + KILL_AFTER_INTERRUPT;
-    }
+static void pass_on(int signal, bool ranks_have_it) {
     if (ranks_have_it || are_ranks_over) return;
     ranks_signal(signal);
     if (signal != SIGUSR1 && signal != SIGUSR2) ranks_signal_wrappers(signal);
@@ -64,11 +66,12 @@ static void take_signals(void *subject __attribute__((unused))) {
     struct signalfd_siginfo info;
     while (read(signal_queue, &info, sizeof info) == sizeof info) {
         int signal = (int)info.ssi_signo;
-        if (signal == SIGCHLD) continue;
+        if (signal_ends_job(signal)) interrupt_take(signal, INTERRUPT_DIRECT);
+        if (signal_ends_job(signal) || signal == SIGCHLD) continue;
         if (tree_is_root())
             tree_send_down(EVERY_AGENT, (struct message){.kind = MESSAGE_SIGNAL, .number = signal});
         /* What the front process did not send came to the whole group, as from the terminal. */
-        take_signal(signal, (pid_t)info.ssi_pid != getppid() || signal == SIGCONT);
+        pass_on(signal, (pid_t)info.ssi_pid != getppid() || signal == SIGCONT);
     }
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -92,7 +95,12 @@ static void watch_signals(sigset_t signals, bool stays_awake) {
 
 static bool take_message(const struct message *message) {
     switch (message->kind) {
-    case MESSAGE_SIGNAL: take_signal(message->number, false); return true;
+    case MESSAGE_SIGNAL:
+        if (signal_ends_job(message->number))
+            interrupt_take(message->number, INTERRUPT_ELSEWHERE);
+        else
+            pass_on(message->number, false);
+        return true;
     case MESSAGE_FINISH: is_told_to_finish = true; return true;
     case MESSAGE_KILL:
         verdict_record(VERDICT_FATAL, EXIT_FAILURE, "the job was ended");
@@ -102,17 +110,21 @@ static bool take_message(const struct message *message) {
     }
 }
 
+static void tell_children_to_kill(void) {
+    static bool has_told;
+    if (has_told) return;
+    tree_cancel_calls();
+    tree_send_down(EVERY_AGENT, (struct message){.kind = MESSAGE_KILL});
+    has_told = true;
+}
+
 /* Does what is due, and returns when more will be. */
 static int64_t keep_deadlines(int64_t now) {
-    static bool has_told_children;
     int64_t next = min64(tree_check_neighbours(now), ranks_check_silent_members(now));
+    next = min64(next, interrupt_advance(now));
     next = min64(next, inquest_advance(now));
     next = min64(next, survey_advance(now)); /* second, since the inquest may have begun one */
-    if (verdict_is_fatal() && !has_told_children) {
-        tree_cancel_calls();
-        tree_send_down(EVERY_AGENT, (struct message){.kind = MESSAGE_KILL});
-        has_told_children = true;
-    }
+    if (verdict_is_fatal()) tell_children_to_kill();
     if (verdict_is_fatal() && kill_at == never) {
         terminate_at = now + TERMINATE_AFTER;
         kill_at = now + KILL_AFTER;
@@ -166,10 +178,10 @@ static void wind_up(void) {
 }
 
 int agent_run(bool is_root, int front, const sigset_t *signals) {
-    prctl(PR_SET_NAME, "tutti-agent"); /* so it survives "killall mpiexec", and clears up */
     descendants_adopt();
     events_open();
-    events_watch(front, EPOLLIN, lose_front, NULL);
+    front_line = front;
+    events_watch(front, EPOLLIN, hear_front, NULL);
     watch_signals(*signals, options.host_of);
     int tie[2];
     bool is_tied = tie_group_to_agent(tie);
@@ -180,6 +192,9 @@ int agent_run(bool is_root, int front, const sigset_t *signals) {
 
     are_ranks_over = true;
     if (is_orphaned()) verdict_record(VERDICT_FATAL, EXIT_FAILURE, "mpiexec was killed");
+    verdict_escalate();
+    if (verdict_is_fatal()) tell_children_to_kill();
+    if (!has_lost_front) kill(getppid(), AGENT_ENDS_RANKS);
     tree_flush();
     /* Like a shell, a job that ends well leaves alone what it put in the background. */
     if (verdict_is_fatal()) {

@@ -11,6 +11,9 @@
  * hangs up, the job is killed. */
 int agent_run(bool is_root, int front, const sigset_t *signals);
 
+/* The signal by which the agent tells the front process that only output is left. */
+enum { AGENT_ENDS_RANKS = SIGURG };
+
 /* The other signals that are passed on mean whatever the program makes of them. */
 static inline bool signal_ends_job(int signal) {
     return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;

@@ -4,6 +4,7 @@
 #include "agent.h"
 #include "descendants.h"
 #include "fail.h"
+#include "front_signals.h"
 #include "options.h"
 #include "output.h"
 #include "pipes.h"
@@ -14,15 +15,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* By then the agent has ended the job, and only a stalled reader can be holding us up. */
-enum { SECONDS_TO_OBEY_SIGNAL = 4 };
-
 static pid_t agent;
-static volatile sig_atomic_t ending_signal;
+static char **given_words;
 
 /* Otherwise the first pipes would take their numbers. */
 static void fill_standard_descriptors(void) {
@@ -30,55 +29,25 @@ static void fill_standard_descriptors(void) {
         if (fcntl(descriptor, F_GETFD) < 0) must(open("/dev/null", O_RDWR), "open /dev/null");
 }
 
-/* A signal that is being ignored, as under nohup, stays so. */
-static sigset_t signals_to_pass_on(void) {
-    static const int candidates[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < ARRAY_LENGTH(candidates); i++)
-        if (!signal_is_ignored(candidates[i])) sigaddset(&signals, candidates[i]);
-    return signals;
+/* Leaves the kernel's copy free for take_agents_name. */
+static char **copy_command_line(int count, char **words) {
+    static char **copy;
+    copy = must_allocate((size_t)count + 1, sizeof *copy);
+    for (int i = 0; i < count; i++) copy[i] = must_format("%s", words[i]);
+    program_invocation_name = copy[0];
+    program_invocation_short_name = basename(copy[0]);
+    given_words = words;
+    return copy;
 }
 
-static void give_up_on_output(int signal __attribute__((unused))) {
-    _exit(EXIT_SIGNAL_BASE + ending_signal);
-}
-
-static void pass_on(int signal, siginfo_t *info, void *context __attribute__((unused))) {
-    int saved_errno = errno;
-    bool came_from_keyboard = info->si_code == SI_KERNEL && signal != SIGHUP;
-    if (agent && !came_from_keyboard) kill(agent, signal);
-    if (signal_ends_job(signal) && !ending_signal) {
-        ending_signal = signal;
-        sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up_on_output}, NULL);
-        alarm(SECONDS_TO_OBEY_SIGNAL);
-    }
-    errno = saved_errno;
-}
-
-/* On Ctrl-Z the agent suspends the ranks of other hosts. It must hear when that is over, even if
- * the kernel does not stop this process at all, as when no shell is there to resume it. */
-static void suspend(int number) {
-    int saved_errno = errno;
-    signal(number, SIG_DFL);
-    raise(number);
-    sigaction(number,
-              &(struct sigaction){.sa_handler = suspend, .sa_flags = SA_NODEFER | SA_RESTART},
-              NULL);
-    if (agent) kill(agent, SIGCONT);
-    errno = saved_errno;
-}
-
-static void start_passing_on(const sigset_t *signals) {
-    struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
-    for (int number = 1; number < SIGSYS; number++)
-        if (sigismember(signals, number)) sigaction(number, &action, NULL);
-    if (options.host_of && !signal_is_ignored(SIGTSTP))
-        sigaction(SIGTSTP,
-                  &(struct sigaction){.sa_handler = suspend, .sa_flags = SA_NODEFER | SA_RESTART},
-                  NULL);
-    signal(SIGPIPE, SIG_IGN);
-    sigprocmask(SIG_UNBLOCK, signals, NULL);
+/* So "killall mpiexec" and "pkill -f mpiexec" miss the agent. It can then clear up, and does not
+ * take their signal for one that was sent to every process. */
+static void take_agents_name(void) {
+    static const char name[] = "tutti-agent";
+    prctl(PR_SET_NAME, name);
+    size_t room = strlen(*given_words) + 1;
+    for (char **word = given_words; *word; word++) memset(*word, 0, strlen(*word));
+    snprintf(*given_words, room, "%s", name);
 }
 
 /* Returns a socket that is the agent's stderr, on which it speaks only as it exits. */
@@ -91,6 +60,7 @@ static int start_agent(bool is_root, const sigset_t *signals, int *pipe_channel)
     close(line[agent != 0]);
     close(channel[agent != 0]);
     if (agent == 0) {
+        take_agents_name();
         dup2(line[1], STDERR_FILENO);
         pipes_use_channel(channel[1]);
         _exit(agent_run(is_root, line[1], signals));
@@ -103,9 +73,8 @@ static int conclude(int agent_line) {
     char verdict[64 * KIB];
     ssize_t length = recv(agent_line, verdict, sizeof verdict, MSG_WAITALL);
     int status = 0;
-    pid_t ended = agent;
-    agent = 0; /* its number is about to be free for reuse */
-    waitpid(ended, &status, 0);
+    front_signals_forget_agent();
+    waitpid(agent, &status, 0);
     if (WIFSIGNALED(status)) {
         descendants_kill(NULL);
         errx(EXIT_SIGNAL_BASE + WTERMSIG(status), "the job's agent was killed by signal %d (%s)",
@@ -121,6 +90,7 @@ static int conclude(int agent_line) {
 
 int main(int argc, char **argv) {
     fill_standard_descriptors();
+    argv = copy_command_line(argc, argv);
     setvbuf(stderr, NULL, _IOLBF, 0); /* so that each message is one write */
     bool is_root = argc != 2 || strcmp(argv[1], REMOTE_AGENT_OPTION) != 0;
     if (is_root) options_parse(argc, argv);
@@ -130,17 +100,12 @@ int main(int argc, char **argv) {
     descendants_adopt();
 
     signal(SIGCHLD, SIG_DFL);
-    sigset_t signals = signals_to_pass_on();
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigset_t signals = front_signals_hold(is_root);
     int pipe_channel, agent_line = start_agent(is_root, &signals, &pipe_channel);
-    start_passing_on(&signals);
+    front_signals_pass_on(&signals, agent, agent_line);
 
     output_relay(pipe_channel, agent_line);
     int exit_code = conclude(agent_line);
-    /* A shell stops its script on Ctrl-C only if the command died of it. */
-    if (ending_signal == SIGINT) {
-        signal(SIGINT, SIG_DFL);
-        raise(SIGINT);
-    }
+    front_signals_die_if_interrupted();
     return exit_code;
 }

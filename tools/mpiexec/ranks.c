@@ -258,7 +258,7 @@ static void record_death(const struct rank *rank, const char *how) {
         verdict_record(VERDICT_WARNING, EXIT_SUCCESS,
                        "warning: rank %d %s; the job went on without it", rank->number, how);
     else
-        verdict_record(VERDICT_FATAL, rank->exit_code, "rank %d %s", rank->number, how);
+        verdict_record(VERDICT_DEATH, rank->exit_code, "rank %d %s", rank->number, how);
 }
 
 static void judge_exit(struct rank *rank, int status) {

@@ -1,5 +1,6 @@
 #include "remote.h"
 
+#include "agent.h"
 #include "fail.h"
 
 #include <ctype.h>
@@ -88,6 +89,9 @@ static _Noreturn void become_command(char *const *words, const int streams[3], p
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent) _exit(EXIT_FAILURE);
     for (int i = 0; i < 3; i++) dup2(streams[i], i);
     if (remote.uses_srun) forget_slurm_options();
+    /* A batch system signals this too, and the far ranks need it while they finish. */
+    for (int number = 1; number < SIGSYS; number++)
+        if (signal_ends_job(number)) signal(number, SIG_IGN);
     sigprocmask(SIG_SETMASK, &none, NULL);
     execv("/bin/sh", words);
     _exit(EXIT_CANNOT_RUN);

@@ -145,7 +145,7 @@ void rounds_abandon(struct launch *launch, int waiter, int rank) {
                        : progress->rounds_left_behind > round->number
                            ? "exited without calling MPI_Finalize"
                            : "exited without calling MPI_Init";
-    verdict_record(VERDICT_FATAL, progress->exit_code ? progress->exit_code : EXIT_FAILURE,
+    verdict_record(VERDICT_DEATH, progress->exit_code ? progress->exit_code : EXIT_FAILURE,
                    "rank %d %s, but rank %d is still waiting for it", rank, deed, waiter);
 }
 

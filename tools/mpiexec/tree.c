@@ -174,9 +174,14 @@ void tree_take_exit(pid_t pid, int status) {
     if (child) child_take_exit(child, status);
 }
 
-void tree_cancel_calls(void) {
-    for (int i = 0; i < child_count; i++)
-        if (children[i]->stage == CHILD_CALLED) child_dismiss(children[i]);
+bool tree_cancel_calls(void) {
+    bool has_cancelled = false;
+    for (int i = 0; i < child_count; i++) {
+        if (children[i]->stage != CHILD_CALLED) continue;
+        child_dismiss(children[i]);
+        has_cancelled = true;
+    }
+    return has_cancelled;
 }
 
 bool tree_leave(void) {

@@ -34,8 +34,8 @@ bool tree_has_lost_parent(void);
 bool tree_has_process(pid_t pid);
 void tree_take_exit(pid_t pid, int status);
 
-/* Stops waiting for children that have not answered yet. */
-void tree_cancel_calls(void);
+/* Stops waiting for children that have not answered yet, and returns whether there were any. */
+bool tree_cancel_calls(void);
 
 /* Once the children are done, tells the parent so. Returns whether the agent may exit. */
 bool tree_leave(void);

@@ -1,5 +1,6 @@
 #include "verdict.h"
 
+#include "agent.h"
 #include "fail.h"
 #include "tree.h"
 
@@ -14,25 +15,44 @@ static struct {
     char *explanation;
 } verdict;
 
-static void tell_root(void) {
+static void tell_root(enum gravity gravity, int exit_code, const char *text) {
     struct bytes finding = {0};
-    bytes_add_number(&finding, (int32_t)verdict.gravity);
-    bytes_add_number(&finding, verdict.exit_code);
+    bytes_add_number(&finding, (int32_t)gravity);
+    bytes_add_number(&finding, exit_code);
     bytes_add_text(&finding, tree_own_host());
-    bytes_add_text(&finding, verdict.message);
+    bytes_add_text(&finding, text);
     tree_send_up(message_with((struct message){.kind = MESSAGE_VERDICT}, finding));
     bytes_free(&finding);
 }
 
 void verdict_record(enum gravity gravity, int exit_code, const char *format, ...) {
     if (gravity <= verdict.gravity) return;
-    verdict.gravity = gravity;
-    verdict.exit_code = exit_code;
+    char text[sizeof verdict.message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(verdict.message, sizeof verdict.message, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (tree_own_host()) tell_root();
+    if (tree_own_host()) tell_root(gravity, exit_code, text);
+    size_t used = strlen(verdict.message);
+    if (verdict.gravity == VERDICT_INTERRUPTED) {
+        snprintf(verdict.message + used, sizeof verdict.message - used, "; then %.1500s", text);
+    } else if (verdict.gravity != VERDICT_DEATH || gravity != VERDICT_FATAL) {
+        memcpy(verdict.message, text, sizeof text);
+        verdict.exit_code = exit_code;
+    }
+    verdict.gravity = gravity;
+    if (gravity == VERDICT_DEATH && tree_is_root() && !verdict_signal()) verdict_escalate();
+}
+
+enum gravity verdict_gravity(void) { return verdict.gravity; }
+
+int verdict_signal(void) {
+    int signal = verdict.exit_code - EXIT_SIGNAL_BASE;
+    return signal_ends_job(signal) ? signal : 0;
+}
+
+void verdict_escalate(void) {
+    if (verdict.gravity >= VERDICT_DEATH) verdict.gravity = VERDICT_FATAL;
 }
 
 void verdict_explain(char *lines) { verdict.explanation = lines; }
@@ -42,6 +62,8 @@ bool verdict_take(const struct message *message) {
     enum gravity gravity = (enum gravity)reader_number(&reader, VERDICT_WARNING, VERDICT_FATAL);
     int exit_code = reader_number(&reader, 0, UINT8_MAX);
     const char *host = reader_text(&reader), *text = reader_text(&reader);
+    reader.has_failed |=
+        gravity == VERDICT_INTERRUPTED && !signal_ends_job(exit_code - EXIT_SIGNAL_BASE);
     if (!reader.has_failed) verdict_record(gravity, exit_code, "on %s: %s", host, text);
     return !reader.has_failed;
 }
