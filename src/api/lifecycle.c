@@ -12,6 +12,7 @@
 #include "p2p/guests.h"
 #include "p2p/leftovers.h"
 #include "p2p/p2p.h"
+#include "p2p/rest.h"
 #include "tool/profile.h"
 
 #include <pthread.h>
@@ -23,16 +24,17 @@ _Atomic enum phase lifecycle_world_phase, lifecycle_phase;
 
 /* It guards all that follows. Its holder may wait for other ranks, so it cannot be a spin lock. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static enum { UNJOINED, COMMUNICATING, RESTING, CLOSED } state;
+static enum { UNJOINED, COMMUNICATING, FINALIZED, CLOSED } state;
 static bool has_exit_handler;
 static int user_count; /* the open sessions, and the world model */
 static int world_thread_level = MPI_THREAD_SINGLE;
 static pthread_t main_thread;
 
-static int join(void) {
+static int join(bool is_world) {
     int error = settings_load();
     if (!error) error = job_join();
     if (error) return error;
+    job.is_in_world = is_world;
     copy_pick_kernels();
     driver_abort = job_abort;
     lanes_init();
@@ -48,15 +50,16 @@ static int start_progress_thread(void) {
     return progress_thread_start();
 }
 
-static int start_communication(void) {
+static int start_communication(bool is_world) {
     if (state == CLOSED)
         return error_new(MPI_ERR_OTHER,
                          "MPI has failed to start before, or the process is exiting");
-    if (state == RESTING && job_is_foreign() && node_memory->host_count > 1)
+    if (state == FINALIZED && job_is_foreign() && node_memory->host_count > 1)
         return error_new(MPI_ERR_OTHER, "this launcher cannot connect hosts again after "
                                         "MPI_Finalize; open the session before that call");
-    if (state == RESTING) p2p_resume();
-    int error = state == UNJOINED ? join() : MPI_SUCCESS;
+    if (state == FINALIZED) job_resume();
+    if (state == FINALIZED) p2p_resume();
+    int error = state == UNJOINED ? join(is_world) : MPI_SUCCESS;
     if (!error) error = coll_init();
     if (!error && state == UNJOINED) error = spawn_meet_parents();
     if (!error && state == UNJOINED) error = profile_open();
@@ -79,16 +82,17 @@ static int end_communication(void) {
     int error = coll_finish();
     ipc_finish();
     job_leave();
-    state = RESTING;
+    state = FINALIZED;
     return error;
 }
 
-static int add_user(bool needs_locks, int thread_level) {
+static int add_user(bool is_world, bool needs_locks, int thread_level) {
     if (needs_locks && !threads_allowed) threads_allow(true);
     if (thread_level == MPI_THREAD_MULTIPLE) lanes_are_dealt = true;
     if (needs_locks) desertion_allows_threads = true;
-    int error = state == COMMUNICATING ? MPI_SUCCESS : start_communication();
+    int error = state == COMMUNICATING ? MPI_SUCCESS : start_communication(is_world);
     if (error) return error;
+    rest_end();
     user_count++;
     profile_note_running(true);
     lifecycle_phase = profile_is_open() ? PHASE_PROFILED : PHASE_RUNNING;
@@ -132,7 +136,7 @@ static bool is_thread_level(int level) {
 static int open_world(int thread_level) {
     if (lifecycle_world_phase != PHASE_BEFORE)
         return error_new(MPI_ERR_OTHER, "MPI has been initialized before, and can be only once");
-    int error = add_user(thread_level == MPI_THREAD_MULTIPLE, thread_level);
+    int error = add_user(true, thread_level == MPI_THREAD_MULTIPLE, thread_level);
     if (error) return error;
     comm_show_predefined(true);
     world_thread_level = thread_level;
@@ -194,14 +198,20 @@ int lifecycle_open_session(int *thread_level) {
     pthread_mutex_lock(&mutex);
     bool has_locks = can_have_locks();
     int highest = has_locks ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
-    int error = add_user(has_locks, (int)min64(*thread_level, highest));
+    int error = add_user(false, has_locks, (int)min64(*thread_level, highest));
     if (*thread_level == MPI_UNDEFINED || *thread_level > highest) *thread_level = highest;
     pthread_mutex_unlock(&mutex);
     return error;
 }
 
+/* While another user is left, its end sees to what this session has sent. Waiting for that here
+ * could mean waiting for the peers of that user. */
 void lifecycle_close_session(void) {
     pthread_mutex_lock(&mutex);
+    if (user_count == 1)
+        rest_begin();
+    else
+        rest_release_peers();
     remove_user();
     pthread_mutex_unlock(&mutex);
 }

@@ -57,3 +57,9 @@ bool progress_all_lanes(struct waiter *waiter, process_t awaited, bool thoroughl
     }
     return moved;
 }
+
+bool progress_for_last_words(bool has_moved) {
+    has_moved |= progress_thoroughly();
+    if (has_moved) desertion_is_imminent = false;
+    return has_moved;
+}

@@ -25,12 +25,14 @@ static inline bool progress_thoroughly(void) {
     return progress_all_lanes(NULL, PROCESS_UNKNOWN, true);
 }
 
+/* Follows a round with a thorough one: see desertion_is_imminent. */
+COLD bool progress_for_last_words(bool has_moved);
+
 /* One round. Returns whether anything moved. */
 static inline bool progress(void) {
     bool moved = progress_is_simple() ? progress_lane(lanes)
                                       : progress_all_lanes(NULL, PROCESS_UNKNOWN, false);
-    if (moved && unlikely(desertion_is_suspected())) desertion_note_progress();
-    return moved;
+    return unlikely(desertion_is_imminent) ? progress_for_last_words(moved) : moved;
 }
 
 /* The body of every wait loop:

@@ -39,9 +39,12 @@ struct bootstrap_welcome {
 
 enum bootstrap_news {
     NEWS_FINALIZED,
+    NEWS_RESUMED, /* it has opened a session since */
     NEWS_ABORTED,
     NEWS_ABANDONED,
     NEWS_AT_FENCE,
+    NEWS_ADDRESS, /* its own is in node memory */
+    NEWS_WANTS_ADDRESS,
     NEWS_ANSWER,
     NEWS_BULLETIN,     /* which takes the place of the message */
     NEWS_SCRATCH_FILE, /* the message is its path */
@@ -50,8 +53,8 @@ enum bootstrap_news {
 
 struct bootstrap_report {
     int32_t news;
-    /* An abort's or a spawned job's exit code; the rank that was waited for in vain; or whether the
-     * fence is to carry network addresses. */
+    /* An abort's or a spawned job's exit code; or the rank that was waited for in vain, or
+     * whose address is wanted. */
     int32_t number;
     union {
         char message[1024];

@@ -7,14 +7,20 @@
 #include "job/guest.h"
 #include "job/survey.h"
 
-enum {
-    GUEST_WATCHING_INTERVAL = 200 * MILLISECOND,
-    FUTILE_TESTING_TIME = 500 * MILLISECOND,
-    WORK_BETWEEN_TESTS = 2 * MILLISECOND, /* of CPU time; an interrupt is shorter */
-};
+#include <stdio.h>
+#include <unistd.h>
+
+enum { GUEST_WATCHING_INTERVAL = 200 * MILLISECOND, TRAVELLING_TIME = SECOND };
 
 bool desertion_allows_threads;
 _Atomic bool desertion_has_lost_guest;
+THREAD_LOCAL bool desertion_is_imminent;
+
+struct helpers {
+    bool has_hope, has_dead_guest;
+    bool is_guessed; /* they may include processes outside the communicator */
+    int missing;     /* a finished one; one that left abruptly, if there is any */
+};
 
 static bool is_asleep(const struct node_rank *rank) { return rank->doorbell & DOORBELL_ASLEEP; }
 
@@ -26,29 +32,6 @@ static bool threads_may_call(void) {
 /* Any message would have rung a sleeper's doorbell, so a finalizing sleeper has said its last. */
 static bool has_finished(const struct node_rank *rank) {
     return rank->stage >= STAGE_EXITED || (rank->stage == STAGE_FINALIZING && is_asleep(rank));
-}
-
-static bool is_stuck(const struct node_rank *rank) {
-    return is_asleep(rank) || rank->tests_in_vain_until > clock_nanoseconds();
-}
-
-static bool has_lost_rank(void) { return node_memory->gone && !node_memory->survives_deaths; }
-
-/* A wait for anyone is hopeless once no other rank can act. */
-static int find_missing_in_job(process_t awaited) {
-    if ((!node_memory->finished && !node_memory->gone) || awaited == job.rank) return DESERTER_NONE;
-    if (awaited != PROCESS_UNKNOWN)
-        return has_finished(&node_memory->ranks[awaited]) ? (int)awaited : DESERTER_NONE;
-    int missing = DESERTER_NONE;
-    for (int other = 0; other < job.size; other++) {
-        const struct node_rank *rank = &node_memory->ranks[other];
-        if (other == job.rank) continue;
-        if (!has_finished(rank) && !(has_lost_rank() && is_stuck(rank) && !threads_may_call()))
-            return DESERTER_NONE;
-        if (rank->stage == STAGE_GONE || (missing == DESERTER_NONE && has_finished(rank)))
-            missing = other;
-    }
-    return missing;
 }
 
 static bool is_connected(const struct guest *guest) { return guest && guest->comm_count > 0; }
@@ -71,70 +54,107 @@ void desertion_watch_guests(void) {
     tables_unlock();
 }
 
-static bool guest_has_finished(const struct guest *guest) {
-    return guest->has_exited || has_finished(guest->shown);
-}
-
-/* A guest that has died has taken its job with it, and dooms a wait for anyone too. */
-static int find_missing_with_guests(process_t awaited) {
-    const struct guest *wanted = guest_of(awaited), *finished = NULL;
-    if (wanted && guest_has_finished(wanted)) return (int)awaited;
-    bool some_guest_runs = false;
-    for (int i = 0; i < guest_span; i++) {
-        const struct guest *guest = guests[i];
-        if (!is_connected(guest) || (wanted && wanted->colony->job_key != guest->colony->job_key))
-            continue;
-        if (guest_stage(guest) == STAGE_GONE) return (int)guest->process;
-        if (guest_has_finished(guest)) finished = guest;
-        some_guest_runs |= !guest_has_finished(guest);
-    }
-    if (wanted || some_guest_runs) return DESERTER_NONE;
-    return finished && job.size == 1 ? (int)finished->process : find_missing_in_job(awaited);
-}
-
-static int find_missing_rank(process_t awaited) {
-    if (!guest_span || (awaited >= 0 && awaited < job.size)) return find_missing_in_job(awaited);
-    tables_lock();
-    int missing = find_missing_with_guests(awaited);
-    tables_unlock();
-    return missing;
-}
-
 bool desertion_was_abrupt(int process) {
     const struct guest *guest = guest_of(process);
     return (guest ? guest_stage(guest) : node_memory->ranks[process].stage) == STAGE_GONE;
 }
 
-int desertion_find(process_t awaited, bool is_cancellable) {
-    int missing = find_missing_rank(awaited);
-    if (bulletin_is_outstanding() || process_is_dead(awaited)) return DESERTER_NONE;
-    if (missing == DESERTER_NONE || desertion_was_abrupt(missing)) return missing;
+/* A job dies as a whole, and on another machine only some of its processes are watched. */
+static process_t witness_for(const struct guest *guest) {
+    process_t witness = guest->process;
+    if (!desertion_has_lost_guest || guest_is_near(guest) || has_finished(guest->shown))
+        return witness;
+    tables_lock();
+    for (int i = 0; i < guest_span; i++)
+        if (is_connected(guests[i]) && guests[i]->colony->job_key == guest->colony->job_key &&
+            guest_stage(guests[i]) == STAGE_GONE)
+            witness = guests[i]->process;
+    tables_unlock();
+    return witness;
+}
+
+static void add_one(struct helpers *helpers, process_t process) {
+    if (guest_of(process)) process = witness_for(guest_of(process));
+    const struct guest *guest = guest_of(process);
+    if (process == job.rank ||
+        !(has_finished(process_shown(process)) || (guest && guest->has_exited))) {
+        helpers->has_hope = true;
+    } else if (!helpers->has_dead_guest) {
+        bool is_abrupt = desertion_was_abrupt((int)process);
+        if (is_abrupt || helpers->missing == DESERTER_NONE) helpers->missing = (int)process;
+        helpers->has_dead_guest = guest && is_abrupt;
+    }
+}
+
+void helpers_add(struct helpers *helpers, process_t process) {
+    if (process != PROCESS_UNKNOWN) return add_one(helpers, process);
+    helpers->is_guessed = true;
+    for (int rank = 0; rank < job.size; rank++)
+        if (rank != job.rank) add_one(helpers, rank);
+    tables_lock();
+    for (int i = 0; i < guest_span; i++)
+        if (is_connected(guests[i])) add_one(helpers, guests[i]->process);
+    tables_unlock();
+}
+
+static struct helpers helpers_for(struct need need) {
+    struct helpers helpers = {.missing = DESERTER_NONE};
+    if (!node_memory->finished && !node_memory->departed && !guest_span) return helpers;
+    if (need.process == PROCESS_UNKNOWN && need.list)
+        need.list(need.subject, &helpers);
+    else
+        helpers_add(&helpers, need.process);
+    return helpers;
+}
+
+/* A connected job that has failed takes with it those that listen to it. */
+static bool is_hopeless(struct helpers helpers) {
+    return helpers.missing != DESERTER_NONE && (!helpers.has_hope || helpers.has_dead_guest);
+}
+
+int desertion_find_for(struct need need, bool is_cancellable) {
+    struct helpers helpers = helpers_for(need);
+    if (!is_hopeless(helpers) || bulletin_is_outstanding() || process_is_dead(need.process))
+        return DESERTER_NONE;
+    if (desertion_was_abrupt(helpers.missing)) return helpers.missing;
     /* Another thread could yet cancel the wait, or send to a wildcard. */
-    bool has_way_out = threads_may_call() && (is_cancellable || awaited == PROCESS_UNKNOWN);
-    return has_way_out ? DESERTER_NONE : missing;
+    bool has_way_out = threads_may_call() && (is_cancellable || need.process == PROCESS_UNKNOWN);
+    return has_way_out ? DESERTER_NONE : helpers.missing;
 }
 
-static _Atomic int64_t first_futile_test, latest_futile_test;
-
-void desertion_note_progress(void) {
-    first_futile_test = 0;
-    node_memory->ranks[job.rank].tests_in_vain_until = 0;
+/* Only a rank of another host may have some on their way: a guest's end is seen behind them. */
+bool desertion_is_final(int process, int64_t since) {
+    return process >= job.size || node_memory_has_rank(node_memory, process) ||
+           clock_nanoseconds() - since > TRAVELLING_TIME;
 }
 
-/* A program may give up on what it tests for, so only a long run of tests counts as a wait, and
- * only if it does no work between them. */
-void desertion_note_failed_test(process_t awaited) {
-    static THREAD_LOCAL int64_t cpu_at_last_test;
-    int64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID), now = clock_nanoseconds();
-    if (cpu - cpu_at_last_test > WORK_BETWEEN_TESTS ||
-        now - latest_futile_test > FUTILE_TESTING_TIME)
-        desertion_note_progress();
-    cpu_at_last_test = cpu;
-    latest_futile_test = now;
-    int64_t first = first_futile_test;
-    if (!first) first_futile_test = first = now;
-    if (now - first < FUTILE_TESTING_TIME) return;
-    node_memory->ranks[job.rank].tests_in_vain_until = now + FUTILE_TESTING_TIME / 2;
-    int missing = find_missing_rank(awaited);
-    if (missing != DESERTER_NONE && desertion_was_abrupt(missing)) job_abort_abandoned(missing);
+/* Nothing tells whether the test is for that rank's message or another's. */
+static void warn_of(int missing) {
+    if (atomic_exchange(&node_memory->has_warned_of_gone, true)) return;
+    dprintf(STDERR_FILENO,
+            "tutti: rank %d tests for a message from any of several ranks, of which rank %d has "
+            "exited without calling MPI_Finalize\n",
+            job.rank, missing);
+}
+
+/* A program may give up on what it tests for, so a test is no wait, however often it fails. But no
+ * correct program has a communicator with a member that left without finalizing. */
+void desertion_note_failed_test(struct need need) {
+    static THREAD_LOCAL int gone; /* how many were, since when */
+    static THREAD_LOCAL int64_t since;
+    struct helpers helpers = helpers_for(need);
+    int missing = helpers.missing;
+    if (missing == DESERTER_NONE || !desertion_was_abrupt(missing) ||
+        (missing < job.size && node_memory->survives_deaths))
+        return;
+    if (helpers.is_guessed && !helpers.has_dead_guest) return;
+    if (!is_hopeless(helpers)) return warn_of(missing);
+    /* The look that failed may have come before the rank's last words, but the next cannot. */
+    if (!desertion_is_imminent || gone != node_memory->gone) {
+        desertion_is_imminent = true;
+        gone = node_memory->gone;
+        since = clock_nanoseconds();
+    } else if (desertion_is_final(missing, since)) {
+        job_abort_abandoned(missing);
+    }
 }

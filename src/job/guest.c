@@ -18,7 +18,7 @@ enum rank_stage guest_stage(const struct guest *guest) {
     bool has_exited = guest->has_exited;
     enum rank_stage stage = guest->shown->stage;
     if (!has_exited || stage == STAGE_GONE) return stage;
-    return stage == STAGE_RUNNING ? STAGE_GONE : STAGE_EXITED;
+    return stage == STAGE_RUNNING && !guest->shown->is_resting ? STAGE_GONE : STAGE_EXITED;
 }
 
 void guest_look(struct guest *guest) {

@@ -92,11 +92,14 @@ int job_join(void) {
     return error_new(MPI_ERR_OTHER, "the system gives no random numbers for the job's secret");
 }
 
-int job_exchange_addresses(void) { return launcher->exchange_addresses(); }
+int job_publish_address(void) { return launcher->publish_address(); }
 
 int job_address_of(int rank, const struct network_address **address) {
-    *address = process_address(rank);
-    return rank < job.size && launcher->fetch_address ? launcher->fetch_address(rank) : MPI_SUCCESS;
+    const struct network_address *slot = process_address(rank);
+    bool must_fetch = rank < job.size && !network_address_is_known(slot);
+    int error = must_fetch ? launcher->fetch_address(rank) : MPI_SUCCESS;
+    *address = network_address_is_known(slot) ? slot : NULL;
+    return error;
 }
 
 void job_fence_begin(void) { launcher->fence_begin(); }
@@ -131,6 +134,10 @@ void job_note_scratch_file(const char *path) {
 
 void job_leave(void) {
     if (launcher) launcher->leave();
+}
+
+void job_resume(void) {
+    if (launcher && launcher->resume) launcher->resume();
 }
 
 void job_abort(int exit_code, const char *message) {

@@ -9,10 +9,11 @@ enum { PROCESS_UNKNOWN = -1 };
 
 extern struct job {
     int rank, size;
-    int app_number; /* which of mpiexec's colon-separated programs this is */
-    uint64_t key;   /* random, and the same on every rank */
-    bool crowded;   /* this host's ranks outnumber its usable cores */
-    int slot_count; /* MPI_UNIVERSE_SIZE; 0 if unknown */
+    int app_number;   /* which of mpiexec's colon-separated programs this is */
+    uint64_t key;     /* random, and the same on every rank */
+    bool crowded;     /* this host's ranks outnumber its usable cores */
+    int slot_count;   /* MPI_UNIVERSE_SIZE; 0 if unknown */
+    bool is_in_world; /* this rank joined in MPI_Init, which may wait for others */
 } job;
 
 /* Fills in `job` and maps the node memory. Without a launcher, makes a job of one. */
@@ -22,10 +23,12 @@ struct network_address;
 
 /* The next four are for jobs that span hosts, and go through the launcher.
  *
- * Every rank writes its own address into node memory and calls this, which waits for the others. */
-int job_exchange_addresses(void);
+ * A rank writes its own address into node memory and calls this. Other launchers' protocols make it
+ * wait for every rank, but Tutti's mpiexec does not. */
+int job_publish_address(void);
 
-/* For a rank of another host. Threads must take turns. The length is 0 if the rank never joined. */
+/* For a process of another host. Threads must take turns. Gives NULL until the rank has published
+ * its address and that has arrived, when this rank's doorbell rings. */
 int job_address_of(int rank, const struct network_address **address);
 
 /* A fence is over once every rank has begun it or gone, and this rank's doorbell then rings. */
@@ -63,6 +66,9 @@ void job_note_scratch_file(const char *path);
 
 /* Tells the launcher that this rank has finalized, so that its exit harms no one. */
 void job_leave(void);
+
+/* Takes that back, because a session follows MPI_Finalize. */
+void job_resume(void);
 
 /* Flushes the program's output and ends the whole job with one message, which the launcher starts
  * with this rank's number. Works before job_join and after job_leave too. */

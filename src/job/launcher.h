@@ -13,8 +13,8 @@ struct launcher {
     int (*join)(int *memory_file);
 
     /* See the job_ functions of these names. Only a job that spans hosts calls them. */
-    int (*exchange_addresses)(void);
-    int (*fetch_address)(int rank); /* into node memory; NULL if the exchange brings them all */
+    int (*publish_address)(void);
+    int (*fetch_address)(int rank); /* into node memory; now, or later */
     void (*fence_begin)(void);
     bool (*fence_is_over)(void);
 
@@ -27,6 +27,7 @@ struct launcher {
     /* NULL if the launcher cannot do these. */
     void (*post_bulletin)(const struct bulletin *bulletin);
     void (*note_scratch_file)(const char *path);
+    void (*resume)(void);
 
     void (*leave)(void);
     /* These two ask for the job's end, and return whether the launcher will print the reason. The

@@ -68,7 +68,7 @@ static int call_launcher(struct bootstrap_welcome *welcome, int *memory_file) {
                          hello.rank);
     if (welcome->answer == ANSWER_TAKEN) return MPI_SUCCESS;
     job = (struct job){hello.rank,   welcome->size,    welcome->app_number,
-                       welcome->key, welcome->crowded, welcome->slot_count};
+                       welcome->key, welcome->crowded, .slot_count = welcome->slot_count};
     *memory_file = descriptors[WELCOME_MEMORY];
     launcher_line = descriptors[WELCOME_LINE];
     die_with_launcher();
@@ -105,27 +105,31 @@ static void answer(const struct survey_answer *given) {
     bootstrap_send(launcher_line, &report, sizeof report, NULL);
 }
 
-static int fences_begun;
-
-/* The agent keeps track of one fence at a time. */
-static bool arrive_at_fence(bool with_address) {
-    bootstrap_await_fences(node_memory, fences_begun++);
-    return report(NEWS_AT_FENCE, with_address, "");
-}
-
-static int exchange_addresses(void) {
-    if (!arrive_at_fence(true))
-        return error_new(MPI_ERR_OTHER, "cannot reach mpiexec's agent: %s", strerror(errno));
-    bootstrap_await_fences(node_memory, fences_begun);
-    return MPI_SUCCESS;
-}
-
 static _Noreturn void abort_without_line(void) {
     job_abort(EXIT_FAILURE, "the program has closed the descriptor that leads to mpiexec");
 }
 
+static bool *is_address_ordered; /* by rank */
+
+static int publish_address(void) {
+    is_address_ordered = calloc((size_t)job.size, sizeof *is_address_ordered);
+    if (!is_address_ordered) return error_no_memory("the table of addresses");
+    if (report(NEWS_ADDRESS, 0, "")) return MPI_SUCCESS;
+    return error_new(MPI_ERR_OTHER, "cannot reach mpiexec's agent: %s", strerror(errno));
+}
+
+static int fetch_address(int rank) {
+    if (!is_address_ordered[rank] && !report(NEWS_WANTS_ADDRESS, rank, "")) abort_without_line();
+    is_address_ordered[rank] = true;
+    return MPI_SUCCESS;
+}
+
+static int fences_begun;
+
+/* The agent keeps track of one fence at a time. */
 static void fence_begin(void) {
-    if (!arrive_at_fence(false)) abort_without_line();
+    bootstrap_await_fences(node_memory, fences_begun++);
+    if (!report(NEWS_AT_FENCE, 0, "")) abort_without_line();
 }
 
 static bool fence_is_over(void) { return node_memory->fences >= fences_begun; }
@@ -142,6 +146,7 @@ static void note_scratch_file(const char *path) {
         report(NEWS_SCRATCH_FILE, 0, path);
 }
 
+static void resume(void) { report(NEWS_RESUMED, 0, ""); }
 static void leave(void) { report(NEWS_FINALIZED, 0, ""); }
 
 static bool report_abort(int exit_code, const char *message) {
@@ -152,13 +157,15 @@ static bool report_abandoned(int rank) { return report(NEWS_ABANDONED, rank, "")
 
 const struct launcher launcher_own = {.is_present = is_present,
                                       .join = join,
-                                      .exchange_addresses = exchange_addresses,
+                                      .publish_address = publish_address,
+                                      .fetch_address = fetch_address,
                                       .fence_begin = fence_begin,
                                       .fence_is_over = fence_is_over,
                                       .report_spawned_failure = report_spawned_failure,
                                       .answer = answer,
                                       .post_bulletin = post_bulletin,
                                       .note_scratch_file = note_scratch_file,
+                                      .resume = resume,
                                       .leave = leave,
                                       .abort = report_abort,
                                       .abandon = report_abandoned};

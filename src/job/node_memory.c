@@ -83,6 +83,22 @@ int node_memory_map(int descriptor, struct node_header **memory) {
 
 void node_memory_unmap(struct node_header *memory) { munmap(memory, (size_t)memory->bytes); }
 
+/* Several processes may write the same bytes at once. The length comes last, and shows the rest. */
+bool node_memory_store_address(struct node_header *memory, int rank, const void *bytes,
+                               size_t length) {
+    const struct network_address *given = bytes;
+    struct network_address *slot = &node_memory_addresses(memory)[rank];
+    if (length != sizeof *given || !given->length || given->length > sizeof given->name)
+        return false;
+    if (network_address_is_known(slot)) return true;
+    memcpy(slot->host_name, given->host_name, sizeof slot->host_name - 1);
+    memcpy(slot->provider, given->provider, sizeof slot->provider - 1);
+    memcpy(slot->name, given->name, sizeof slot->name);
+    slot->is_in_world = given->is_in_world;
+    __atomic_store_n(&slot->length, given->length, __ATOMIC_RELEASE);
+    return true;
+}
+
 void node_memory_wake_all(struct node_header *memory) {
     for (int i = 0; i < memory->local_count; i++)
         doorbell_ring(&memory->ranks[node_memory_locals(memory)[i]]);
@@ -92,10 +108,11 @@ void node_memory_set_stage(struct node_header *memory, int rank, enum rank_stage
     bool was_running = atomic_exchange(&memory->ranks[rank].stage, stage) == STAGE_RUNNING;
     memory->ranks[rank].has_finished = true;
     if (stage == STAGE_GONE) memory->gone++;
+    if (stage >= STAGE_EXITED) memory->departed++;
     bool was_last = was_running && node_memory_has_rank(memory, rank) &&
                     ++memory->finished == memory->local_count;
     /* Sleepers see other changes when they next time out, which spares a storm at finalize. */
-    if (was_last || stage == STAGE_GONE) node_memory_wake_all(memory);
+    if (was_last || stage >= STAGE_EXITED) node_memory_wake_all(memory);
 }
 
 int64_t node_memory_allocate(int64_t bytes) {

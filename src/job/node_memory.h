@@ -11,11 +11,12 @@ enum { LANE_COUNT = 8 };
 enum rank_stage {
     STAGE_RUNNING,
     STAGE_FINALIZING, /* it will start nothing new, but still answers */
-    STAGE_EXITED,     /* it has finalized, and can open no further session */
+    STAGE_EXITED,     /* it has finalized, or closed its sessions, and can open no further one */
     STAGE_GONE,       /* the launcher saw it exit without finalizing */
 };
 
-/* What a rank shows to the others. Of a rank on another host, only the stage is known. */
+/* What a rank shows to the others. Of a rank on another host, only the stage is known, and
+ * perhaps that it rests. */
 struct node_rank {
     /* Read on every send and seldom written, so this line stays in the senders' caches. */
     _Alignas(LINE_PAIR) _Atomic uint32_t doorbell; /* see doorbell.h */
@@ -25,6 +26,7 @@ struct node_rank {
     int32_t pid, local_index;
     _Atomic int32_t death_number;            /* see bulletin.h */
     _Atomic bool has_finished, is_lingering; /* as the header counts, but safe from a death */
+    _Atomic bool is_resting;  /* it has closed its last session, and may end without a word */
     uint64_t job_address;     /* of its own `job`, by which to check that the pid means this rank */
     uint64_t lanes_address;   /* where its agent reads the lengths of its queues */
     _Atomic bool is_watching; /* a thread sleeps on the network and on `bell_name` */
@@ -34,8 +36,6 @@ struct node_rank {
 
     /* Kept only when ranks share cores: whether this one has given its core to another. */
     _Alignas(LINE_PAIR) _Atomic bool has_yielded;
-    /* Kept only once a rank has gone: until when this one counts as stuck in a loop of tests. */
-    _Atomic int64_t tests_in_vain_until;
 
     /* Bit (the sender's local_index % 64) is set when a ring that this rank does not poll has news.
      */
@@ -44,11 +44,12 @@ struct node_rank {
     } knocks[LANE_COUNT];
 };
 
-/* Where a rank listens. Only jobs that span hosts fill these in. */
+/* Where a rank listens. Only jobs that span hosts fill these in, each when it is first needed. */
 struct network_address {
-    char host_name[63]; /* for messages */
-    char provider[40];  /* with its protocol's version; both ends must have the same */
-    uint8_t length;     /* of `name`; 0 if unknown */
+    char host_name[63];  /* for messages */
+    uint8_t is_in_world; /* its first call was MPI_Init, and not MPI_Session_init */
+    char provider[39];   /* with its protocol's version; both ends must have the same */
+    uint8_t length;      /* of `name`; 0 if unknown */
     char name[64];
 };
 
@@ -73,6 +74,8 @@ struct node_header {
     _Alignas(LINE_PAIR) _Atomic int32_t sleeping; /* threads whose doorbell must be rung */
     _Atomic int32_t finished;                     /* this host's ranks past STAGE_RUNNING */
     _Atomic int32_t gone;                         /* ranks of any host at STAGE_GONE */
+    _Atomic int32_t departed;                     /* those, and any that ended at rest */
+    _Atomic bool has_warned_of_gone;
     _Atomic int32_t lingering; /* finalizing ranks with freed receives to finish */
     _Atomic int32_t fences;    /* how many of job_fence_begin's fences are over */
     _Atomic int32_t deaths;    /* among the bulletins */
@@ -116,6 +119,15 @@ static inline int32_t *node_memory_locals(const struct node_header *memory) {
 static inline bool node_memory_has_rank(const struct node_header *memory, int rank) {
     return memory->host_count == 1 || node_memory_hosts(memory)[rank] == memory->this_host;
 }
+
+/* Whether the rest of the address may be read. */
+static inline bool network_address_is_known(const struct network_address *address) {
+    return __atomic_load_n(&address->length, __ATOMIC_ACQUIRE);
+}
+
+/* Takes an address from outside this host, and returns whether it is well formed. */
+bool node_memory_store_address(struct node_header *memory, int rank, const void *bytes,
+                               size_t length);
 
 void node_memory_wake_all(struct node_header *memory);
 

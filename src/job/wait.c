@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/observer.h"
-#include "job/desertion.h"
 #include "job/doorbell.h"
 
 #include <sched.h>
@@ -14,7 +13,6 @@ enum {
     YIELDING_TIME = 2 * MILLISECOND,
     DOZING_TIME = MILLISECOND,
     SLEEPING_TIME = 200 * MILLISECOND,
-    TRAVELLING_TIME = SECOND,
     NAPPING_TIME = 200 * MICROSECOND,
     /* A yield that takes this long has let another process run. */
     CONTESTED_YIELD_TIME = 8 * MICROSECOND,
@@ -110,17 +108,17 @@ static COLD bool has_answered(const struct waiter *waiter, process_t awaited, ui
     return survey_answered == question;
 }
 
-/* A finished rank's last words may have just arrived, so the caller must look once more. Those from
- * another host may still be on their way, but a guest ends only once they have been confirmed. */
+/* A finished rank's last words may have just arrived, so the caller must look once more. */
 static void sleep_unless_hopeless(struct waiter *waiter, process_t awaited) {
     job_watch();
     desertion_watch_guests();
     if (!job_has_launcher()) survey_end_lone_deadlock(state_of(waiter, awaited));
-    int missing = desertion_find(awaited, waiter->is_cancellable);
+    int missing = desertion_find_for((struct need){awaited, waiter->list_helpers, waiter->subject},
+                                     waiter->is_cancellable);
     bool is_local = missing != DESERTER_NONE && (missing >= job.size || is_neighbor(missing));
     if (waiter->phase != WAITER_DOOMED || waiter->missing_rank != missing)
         waiter->since = clock_nanoseconds();
-    else if (is_local || clock_nanoseconds() - waiter->since > TRAVELLING_TIME)
+    else if (desertion_is_final(missing, waiter->since))
         survey_end_abandoned(state_of(waiter, awaited), missing);
     waiter->missing_rank = missing;
     waiter->phase = missing == DESERTER_NONE ? WAITER_DOZED : WAITER_DOOMED;
@@ -184,11 +182,12 @@ void wait_note_outside(const char *text) {
 }
 
 /* Threads can crowd the cores where ranks alone do not, so with threads some tests yield too. */
-void wait_after_failed_test(process_t awaited) {
+void wait_after_failed_test_for(process_t awaited, helpers_lister *list, const void *subject) {
     static THREAD_LOCAL uint8_t failures;
     answer_unsettled("a test that failed", awaited);
     OBSERVE(on_failed_test, awaited);
-    if (unlikely(desertion_is_suspected())) desertion_note_failed_test(awaited);
+    if (unlikely(desertion_is_suspected()))
+        desertion_note_failed_test((struct need){awaited, list, subject});
     if (unlikely(++failures == 0)) {
         job_watch();
         desertion_watch_guests();

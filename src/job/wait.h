@@ -4,11 +4,12 @@
 
 #include "base/cpu.h"
 #include "base/lock.h"
+#include "job/desertion.h"
 #include "job/survey.h"
 
 enum waiter_phase { WAITER_SPINNING, WAITER_YIELDING, WAITER_ARMED, WAITER_DOZED, WAITER_DOOMED };
 
-/* Starts zeroed, but for the last three fields. */
+/* Starts zeroed, but for the last four fields. */
 struct waiter {
     uint32_t spins;
     enum waiter_phase phase;
@@ -21,6 +22,7 @@ struct waiter {
      * if anything but a rank of the job can end the wait, such as a deadline. */
     story_teller *tell;
     const void *subject;
+    helpers_lister *list_helpers; /* of the same subject, for when no one process is awaited */
 };
 
 static inline struct waiter waiter_for(const char *text) {
@@ -64,7 +66,11 @@ static inline void waiter_reset(struct waiter *waiter) {
 }
 
 /* For a test or probe that found nothing, and that the program probably calls in a loop. */
-void wait_after_failed_test(process_t awaited);
+void wait_after_failed_test_for(process_t awaited, helpers_lister *list, const void *subject);
+
+static inline void wait_after_failed_test(process_t awaited) {
+    wait_after_failed_test_for(awaited, NULL, NULL);
+}
 
 /* For each round of a wait that sleeps elsewhere, on what `text` names outside the job. */
 void wait_note_outside(const char *text);

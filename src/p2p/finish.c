@@ -44,7 +44,7 @@ static bool some_rank_runs(void) {
 
 static bool some_rank_lingers(void) {
     for (int i = 0; node_memory->lingering > 0 && i < node_memory->local_count; i++)
-        if (local_rank(i)->is_lingering && local_rank(i)->stage != STAGE_GONE) return true;
+        if (local_rank(i)->is_lingering && local_rank(i)->stage < STAGE_EXITED) return true;
     return false;
 }
 
@@ -65,8 +65,14 @@ static void finish_streams(void) {
     node_memory_wake_all(node_memory);
 }
 
+/* Other launchers' fences would wait for ever for a rank that has ended at rest. The other hosts
+ * have all that such a rank sent, so it can do without them. */
+static bool finishes_with_other_hosts(void) {
+    return node_memory->host_count > 1 && !(job_is_foreign() && lanes->port.self->is_resting);
+}
+
 void p2p_finish(void) {
-    bool spans_hosts = node_memory->host_count > 1;
+    bool spans_hosts = finishes_with_other_hosts();
     show_all_envelopes();
     if (spans_hosts) network_flush();
     bool lingers = some_receive_streams();

@@ -18,24 +18,43 @@ static struct link *link_to_host(int distance) {
                 ->link;
 }
 
-static bool is_gone(const struct link *link) { return link->peer->stage == STAGE_GONE; }
+static bool has_ended(const struct link *link) { return link->peer->stage >= STAGE_EXITED; }
 
-/* Only now is every rank sure to be inside MPI, so that silence means a fault. The hosts' first
- * ranks form a ring, in which each greets the next. */
-static int greet_neighbors(void) {
-    struct link *next = link_to_host(1), *previous = link_to_host(-1), *silent;
-    int error = is_gone(next) ? MPI_SUCCESS : lifeline_hold(next->rank);
+/* Waits for the rank to join, and tells whether it is sure to be inside MPI until it has been
+ * greeted. One that began with a session is not, unless its launcher made it wait for all. */
+static int await_neighbor(const struct link *link, bool *takes_part) {
+    const struct network_address *address;
+    struct waiter waiter = {0};
+    int error;
+    while (!(error = fabric_address_of(link->rank, &address)) && !address && !has_ended(link))
+        progress_or_pause(&waiter, job.rank);
+    waiter_reset(&waiter);
+    *takes_part = address && !has_ended(link) && (address->is_in_world || job_is_foreign());
+    return error;
+}
+
+static int await_greeting(struct link *link, bool is_ours) {
     int64_t deadline = clock_nanoseconds() + GREETING_TIME;
     struct waiter waiter = {0};
-    while (!error && (silent = !is_gone(next) && !link_claim(next)               ? next
-                               : !is_gone(previous) && !wire_has_heard(previous) ? previous
-                                                                                 : NULL)) {
+    int error = MPI_SUCCESS;
+    while (!error && !has_ended(link) && !(is_ours ? !!link_claim(link) : wire_has_heard(link))) {
         if (clock_nanoseconds() > deadline)
-            error = fabric_error("cannot reach", silent->rank, "no answer within 30 s");
+            error = fabric_error("cannot reach", link->rank, "no answer within 30 s");
         progress_or_pause(&waiter, job.rank);
     }
     waiter_reset(&waiter);
     return error;
+}
+
+/* The hosts' first ranks form a ring, in which each greets the next. That one stays here until it
+ * has heard, and answers while it waits for its own neighbours, so silence means a fault. */
+static int greet_neighbors(void) {
+    struct link *next = link_to_host(1), *previous = link_to_host(-1);
+    bool takes_part;
+    int error = await_neighbor(next, &takes_part);
+    if (!error && takes_part) error = lifeline_hold(next->rank) ?: await_greeting(next, true);
+    if (!error) error = await_neighbor(previous, &takes_part);
+    return !error && takes_part ? await_greeting(previous, false) : error;
 }
 
 static bool count_packets(struct packet_counts *packets) {
@@ -63,8 +82,10 @@ int network_open(void) {
 
 int network_join(void) {
     int error = network_open();
-    if (!error) error = job_exchange_addresses();
-    if (error || job.rank != *node_memory_locals(node_memory)) return error;
+    if (!error) error = job_publish_address();
+    bool may_wait = job.is_in_world || job_is_foreign();
+    if (!may_wait) lifeline_hold_later();
+    if (error || !may_wait || job.rank != *node_memory_locals(node_memory)) return error;
     lane_lock(lanes);
     error = greet_neighbors();
     lane_unlock(lanes);

@@ -2,6 +2,7 @@
 
 #include "core/errhandler.h"
 #include "core/failure.h"
+#include "core/helpers.h"
 #include "core/progress.h"
 #include "core/status.h"
 #include "p2p/protocol.h"
@@ -42,6 +43,10 @@ static void tell_probe(const void *subject, struct story *story) {
     lane_unlock_unchanged(probe->comm->lane);
 }
 
+static void list_senders(const void *probe, struct helpers *helpers) {
+    helpers_add_senders(helpers, ((const struct probe *)probe)->comm);
+}
+
 static COLD int check_sender(struct comm *comm, int source) {
     int error = failure_check_message(comm, process_of_rank(comm, source));
     return error || source != MPI_ANY_SOURCE ? error
@@ -54,7 +59,8 @@ static inline struct early_message *look(struct envelope wanted, struct comm *co
 
 static int search(struct envelope wanted, struct comm *comm, bool wait,
                   struct early_message **found) {
-    struct waiter waiter = {.tell = tell_probe, .subject = &(struct probe){wanted, comm}};
+    struct waiter waiter = {
+        .tell = tell_probe, .subject = &(struct probe){wanted, comm}, .list_helpers = list_senders};
     int error = MPI_SUCCESS;
     for (*found = look(wanted, comm); !*found && !error;) {
         if (wait)
@@ -89,7 +95,9 @@ int p2p_probe(int source, int tag, struct comm *comm, int *flag, MPI_Message *ma
     lane_unlock_unchanged(comm->lane);
     if (flag) *flag = found != NULL;
     if (!found && matched) *matched = MPI_MESSAGE_NULL;
-    if (!found) wait_after_failed_test(process_of_rank(comm, source));
+    if (!found && !error)
+        wait_after_failed_test_for(process_of_rank(comm, source), list_senders,
+                                   &(struct probe){wanted, comm});
     return error;
 }
 

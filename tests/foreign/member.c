@@ -41,7 +41,8 @@ static void check_remote_addresses(void) {
         if (node_memory_has_rank(node_memory, rank)) continue;
         const struct network_address *found, expected = address_of(rank);
         must(job_address_of(rank, &found));
-        if (memcmp(found, &expected, sizeof expected) != 0) job_abort(1, "an address is wrong");
+        if (!found || memcmp(found, &expected, sizeof expected) != 0)
+            job_abort(1, "an address is wrong");
     }
 }
 
@@ -53,7 +54,7 @@ static int64_t fence_times[FENCE_COUNT][2];
 /* The last rank is late, so the others fetch addresses while their fence is open. */
 static void span_hosts(void) {
     node_memory_addresses(node_memory)[job.rank] = address_of(job.rank);
-    must(job_exchange_addresses());
+    must(job_publish_address());
     for (int round = 0; round < FENCE_COUNT; round++) {
         if (job.rank == job.size - 1) usleep(LATENESS / MICROSECOND);
         fence_times[round][0] = clock_nanoseconds();

@@ -22,19 +22,20 @@ static void add(struct bytes *stream, enum message_kind kind, int rank, int numb
     bytes_free(payload);
 }
 
-static void add_addresses(struct bytes *payload, int first, bool with_ranks) {
-    for (int rank = first; rank < RANKS; rank++) {
-        if (with_ranks) bytes_add_number(payload, rank);
-        bytes_add(payload, &(struct network_address){.length = 16}, sizeof(struct network_address));
-    }
+static void add_address(struct bytes *stream, enum message_kind kind, int rank) {
+    struct bytes payload = {0};
+    bytes_add(&payload, &(struct network_address){.length = 16}, sizeof(struct network_address));
+    add(stream, kind, rank, 0, &payload);
 }
 
 static void write_as_child(struct bytes *stream) {
     struct bytes payload = {0};
-    add_addresses(&payload, 1, true);
-    add(stream, MESSAGE_ARRIVED, 1, true, &payload);
+    add(stream, MESSAGE_ADDRESS_WANTED, 1, 2, &payload);
+    add_address(stream, MESSAGE_ADDRESS, 2);
+    for (int rank = 1; rank < RANKS; rank++) bytes_add_number(&payload, rank);
+    add(stream, MESSAGE_ARRIVED, 1, 0, &payload);
     add(stream, MESSAGE_ABANDONED, 1, 2, &payload);
-    add(stream, MESSAGE_LEFT, 1, true, &payload);
+    add(stream, MESSAGE_LEFT, 1, DEPARTURE_AT_REST, &payload);
     add(stream, MESSAGE_RETIRED, 2, 3, &payload);
     bytes_add_number(&payload, VERDICT_FATAL);
     bytes_add_number(&payload, 1);
@@ -52,7 +53,8 @@ static void write_as_parent(struct bytes *stream) {
     plan_encode(&(struct plan){&app, 1, RANKS, RANKS, .agent_of = agent_of, .directory = "/"},
                 &payload);
     add(stream, MESSAGE_JOB, 0, 0, &payload);
-    add_addresses(&payload, 0, false);
+    add_address(stream, MESSAGE_ADDRESS_FOUND, 1);
+    add(stream, MESSAGE_EXITED, 1, 0, &payload);
     add(stream, MESSAGE_FENCE_OVER, 0, 0, &payload);
     add(stream, MESSAGE_GONE, 2, 1, &payload);
 }
@@ -93,11 +95,15 @@ static bool take(void *count, const struct message *message) {
     case MESSAGE_JOB: return take_plan(message);
     case MESSAGE_VERDICT: return verdict_take(message);
     case MESSAGE_GONE:
+    case MESSAGE_EXITED:
+    case MESSAGE_ADDRESS_FOUND:
     case MESSAGE_FENCE_OVER:
         return (message->number < MOST_ROUNDS || message->number > UINT16_MAX) &&
                launch_take(message);
     case MESSAGE_DATA: return !message->length && launch_take(message);
     case MESSAGE_ARRIVED:
+    case MESSAGE_ADDRESS:
+    case MESSAGE_ADDRESS_WANTED:
     case MESSAGE_LEFT:
     case MESSAGE_RETIRED:
     case MESSAGE_ABANDONED:

@@ -10,6 +10,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static bool lacks_address(int rank) {
+    const struct network_address *address;
+    if (job_address_of(rank, &address)) exit(EXIT_FAILURE);
+    return !address && node_memory->ranks[rank].stage != STAGE_GONE;
+}
+
+static void await_addresses(void) {
+    struct node_rank *self = &node_memory->ranks[job.rank];
+    for (int rank = 0; rank < job.size; rank++)
+        while (!node_memory_has_rank(node_memory, rank) && lacks_address(rank)) {
+            uint32_t value = atomic_fetch_or(&self->doorbell, DOORBELL_ARMED) | DOORBELL_ARMED;
+            if (lacks_address(rank)) doorbell_wait(self, value, 100L * SECOND);
+        }
+}
+
 static void fence(void) {
     struct node_rank *self = &node_memory->ranks[job.rank];
     for (job_fence_begin(); !job_fence_is_over();) {
@@ -33,7 +48,9 @@ int main(int argc, char **argv) {
     if (job_join()) return EXIT_FAILURE;
     struct network_address *own = &node_memory_addresses(node_memory)[job.rank];
     own->length = (uint8_t)snprintf(own->name, sizeof own->name, "rank%d", job.rank);
-    if (job_exchange_addresses()) return EXIT_FAILURE;
+    if (job_publish_address()) return EXIT_FAILURE;
+    await_addresses();
+    fence();
     if (argc > 3 && strtol(argv[3], NULL, 10) == job.rank) return EXIT_SUCCESS;
     int log = open(argv[1], O_WRONLY | O_APPEND);
     for (long i = 0, count = strtol(argv[2], NULL, 10); i < count; i++) {

@@ -9,7 +9,7 @@ from launch import MPIEXEC, PATIENCE, is_running, mpiexec, run
 from remote import ACTOR, LOCAL_RSH, RemoteTest, main_on_this_machine, parent_of
 
 CHAIN = {"TUTTI_LAUNCH_FANOUT": "1"}
-JOB, LEFT = 4, 12  # kinds of message
+JOB, LEFT = 4, 14  # kinds of message
 
 
 def message(kind, rank=0, length=0):

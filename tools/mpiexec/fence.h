@@ -1,5 +1,5 @@
 /* A round's fences, one after another. Each agent reports its ranks to the root once all of them
- * have arrived. A fence may carry the ranks' network addresses to every host. */
+ * have arrived. */
 #pragma once
 
 #include "job/node_memory.h"
@@ -11,7 +11,7 @@ struct fence {
     struct node_header *memory;
     uint8_t *presence; /* by rank */
     int expected_count, arrived_count;
-    bool carries_addresses, is_reported;
+    bool is_reported;
 };
 
 struct fence fence_create(struct launch *launch, int round, struct node_header *memory);
@@ -21,8 +21,9 @@ void fence_free(struct fence *fence);
 void fence_expect(struct fence *fence, int rank);
 void fence_excuse(struct fence *fence, int rank);
 
-void fence_arrive(struct fence *fence, int rank, bool with_address);
+void fence_arrive(struct fence *fence, int rank);
 
-/* These return whether the message makes sense. */
+void fence_let_ranks_pass(struct fence *fence);
+
+/* Returns whether the message makes sense. */
 bool fence_take_arrivals(struct fence *fence, const struct message *message);
-bool fence_take_end(struct fence *fence, const struct message *message);

@@ -39,7 +39,8 @@ sigset_t front_signals_hold(bool is_root) {
     return signals;
 }
 
-/* The notice may wait for a stalled reader, so the other handlers, and this one, can interrupt it. */
+/* The notice may wait for a stalled reader, so the other handlers, and this one, can interrupt it.
+ */
 static void take_alarm(int signal __attribute__((unused))) {
     static const char notice[] = "mpiexec: waiting for the ranks that have not ended on the "
                                  "signal; a second signal will kill them\n";
@@ -61,9 +62,10 @@ static void take_ending_signal(int signal) {
     if (!ending_signal) {
         ending_signal = signal;
         first_at = clock_nanoseconds();
-        sigaction(SIGALRM,
-                  &(struct sigaction){.sa_handler = take_alarm, .sa_flags = SA_NODEFER | SA_RESTART},
-                  NULL);
+        sigaction(
+            SIGALRM,
+            &(struct sigaction){.sa_handler = take_alarm, .sa_flags = SA_NODEFER | SA_RESTART},
+            NULL);
         alarm(is_only_output_left ? SECONDS_FOR_OUTPUT : SECONDS_TO_NOTICE);
         tell_agent((char)signal);
     } else if (clock_nanoseconds() - first_at > ECHO_TIME) {

@@ -5,7 +5,8 @@
 
 #include <signal.h>
 
-/* Call before the agent is forked. Blocks the signals that are to be passed on, and returns them. */
+/* Call before the agent is forked. Blocks the signals that are to be passed on, and returns them.
+ */
 sigset_t front_signals_hold(bool is_root);
 
 void front_signals_pass_on(const sigset_t *signals, pid_t agent, int agent_line);

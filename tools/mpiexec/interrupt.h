@@ -1,4 +1,5 @@
-/* A signal that asks the job to end. Each rank gets it once, and then has all the time that it wants.
+/* A signal that asks the job to end. Each rank gets it once, and then has all the time that it
+ * wants.
  *
  * It may have been sent to mpiexec alone, or to every process at once, as by a terminal or a batch
  * system. So an agent may hear of one signal in several ways, in any order. */

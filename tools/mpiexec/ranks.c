@@ -84,24 +84,38 @@ static void retire_if_ended(struct rank *rank) {
     running_count--;
 }
 
+/* If the member were to end now. Where deaths are survived, a rank that rests may have been killed,
+ * and the others must get errors for it. */
+static enum departure departure_of(const struct rank *rank) {
+    if (rank->has_finalized) return DEPARTURE_FINALIZED;
+    const struct node_header *memory = rounds_current(rank->launch, rank->number)->memory;
+    bool is_at_rest = memory->ranks[rank->number].is_resting && !memory->survives_deaths;
+    return is_at_rest ? DEPARTURE_AT_REST : DEPARTURE_ABRUPT;
+}
+
 static void drop_member(struct rank *rank) {
     if (rank->line < 0) silent_count--;
     events_close(&rank->line);
     rank->member = 0;
+    enum departure departure = departure_of(rank);
+    rank->has_finalized = departure != DEPARTURE_ABRUPT;
     if (!rank->has_finalized)
         verdict_record(VERDICT_WARNING, EXIT_SUCCESS,
                        "warning: rank %d exited without calling MPI_Finalize", rank->number);
     profile_collect(rank->launch, rank->number);
-    rounds_leave(rank->launch, rank->number, rank->has_finalized);
+    rounds_leave(rank->launch, rank->number, departure);
     retire_if_ended(rank);
 }
 
 static void take_report(struct rank *rank, struct bootstrap_report *report) {
     report->message[sizeof report->message - 1] = '\0';
     if (report->news == NEWS_FINALIZED) rank->has_finalized = true;
-    if (report->news == NEWS_AT_FENCE)
-        fence_arrive(&rounds_current(rank->launch, rank->number)->fence, rank->number,
-                     report->number);
+    if (report->news == NEWS_RESUMED) rank->has_finalized = false;
+    struct round *round = rounds_current(rank->launch, rank->number);
+    if (report->news == NEWS_AT_FENCE) fence_arrive(&round->fence, rank->number);
+    if (report->news == NEWS_ADDRESS) directory_publish(&round->directory, rank->number);
+    if (report->news == NEWS_WANTS_ADDRESS)
+        directory_look_up(&round->directory, rank->number, report->number);
     if (report->news == NEWS_ANSWER) survey_take_answer(local_index_of(rank), &report->answer);
     if (report->news == NEWS_BULLETIN)
         rounds_post(rank->launch, rank->number, report->message, sizeof(struct bulletin));
@@ -127,7 +141,7 @@ static void hear(void *subject) {
     while ((length = recv(rank->line, &report, sizeof report, MSG_DONTWAIT)) == sizeof report)
         take_report(rank, &report);
     if (length != 0) return;
-    if (rank->has_finalized) {
+    if (departure_of(rank) != DEPARTURE_ABRUPT) {
         drop_member(rank);
         return;
     }

@@ -31,9 +31,9 @@ void rounds_open(struct launch *launch) {
     launch->rounds->unretired_count = tree_is_root() ? (int)rank_count : launch->local_count;
 }
 
-static void mark_gone(struct round *round, int rank) {
-    if (round->memory->ranks[rank].stage != STAGE_GONE)
-        node_memory_set_stage(round->memory, rank, STAGE_GONE);
+static void mark_ended(struct round *round, int rank, bool is_abrupt) {
+    enum rank_stage stage = is_abrupt ? STAGE_GONE : STAGE_EXITED;
+    if (round->memory->ranks[rank].stage < stage) node_memory_set_stage(round->memory, rank, stage);
 }
 
 /* At the root, which so puts all of a round's bulletins in one order. */
@@ -45,11 +45,14 @@ static void publish(struct launch *launch, struct round *round, const struct bul
     bulletin_append(round->memory, bulletin);
 }
 
-static void round_release(struct launch *launch, struct round *round, int rank, bool finalized) {
-    if (!finalized) mark_gone(round, rank);
-    if (!finalized && tree_is_root() && launch->host_of)
-        tree_send_down(EVERY_AGENT, launch_message(launch, MESSAGE_GONE, rank, round->number));
-    if (!finalized && tree_is_root() && launch->plan.survives_deaths)
+static void round_release(struct launch *launch, struct round *round, int rank,
+                          enum departure departure) {
+    bool is_abrupt = departure == DEPARTURE_ABRUPT, is_news = departure != DEPARTURE_FINALIZED;
+    enum message_kind news = is_abrupt ? MESSAGE_GONE : MESSAGE_EXITED;
+    if (is_news) mark_ended(round, rank, is_abrupt);
+    if (is_news && tree_is_root() && launch->host_of)
+        tree_send_down(EVERY_AGENT, launch_message(launch, news, rank, round->number));
+    if (is_abrupt && tree_is_root() && launch->plan.survives_deaths)
         publish(launch, round, &(struct bulletin){.kind = BULLETIN_DEATH, .number = rank});
     round->unfinished--;
     fence_excuse(&round->fence, rank);
@@ -70,11 +73,13 @@ static struct round *round_create(struct launch *launch) {
     round->key = plan->key + offset;
     for (int i = 0; i < 2; i++) round->memory->secret[i] = plan->secret[i] + offset;
     round->fence = fence_create(launch, round->number, round->memory);
+    round->directory = (struct directory){launch, round->number, .memory = round->memory};
     for (int rank = 0; rank < plan->rank_count; rank++) {
         if (!is_followed(launch, rank)) continue;
         round->unfinished++;
         fence_expect(&round->fence, rank);
-        if (launch->rounds->ranks[rank].is_retired) round_release(launch, round, rank, false);
+        if (launch->rounds->ranks[rank].is_retired)
+            round_release(launch, round, rank, DEPARTURE_ABRUPT);
     }
     return round;
 }
@@ -94,6 +99,7 @@ static void free_finished_rounds(struct rounds *rounds) {
         struct round *round = rounds->oldest;
         rounds->oldest = round->next;
         fence_free(&round->fence);
+        directory_free(&round->directory);
         node_memory_unmap(round->memory);
         close(round->memory_file);
         free(round);
@@ -104,9 +110,9 @@ struct round *rounds_current(struct launch *launch, int rank) {
     return round_numbered(launch, launch->rounds->ranks[rank].rounds_left_behind);
 }
 
-void rounds_leave(struct launch *launch, int rank, bool finalized) {
-    tree_send_up(launch_message(launch, MESSAGE_LEFT, rank, finalized));
-    round_release(launch, rounds_current(launch, rank), rank, finalized);
+void rounds_leave(struct launch *launch, int rank, enum departure departure) {
+    tree_send_up(launch_message(launch, MESSAGE_LEFT, rank, (int)departure));
+    round_release(launch, rounds_current(launch, rank), rank, departure);
     launch->rounds->ranks[rank].rounds_left_behind++;
     free_finished_rounds(launch->rounds);
 }
@@ -128,7 +134,7 @@ void rounds_retire(struct launch *launch, int rank, int exit_code) {
     if (tree_is_root() && rounds_are_over(launch)) check_for_survivors(launch);
     for (struct round *round = launch->rounds->oldest; round; round = round->next)
         if (round->number >= progress->rounds_left_behind)
-            round_release(launch, round, rank, false);
+            round_release(launch, round, rank, DEPARTURE_ABRUPT);
     free_finished_rounds(launch->rounds);
 }
 
@@ -183,7 +189,13 @@ static bool take_from_agent(struct launch *launch, const struct message *message
     switch (message->kind) {
     case MESSAGE_ARRIVED: return fence_take_arrivals(&rounds_current(launch, rank)->fence, message);
     case MESSAGE_POST: return rounds_post(launch, rank, message->payload, message->length);
-    case MESSAGE_LEFT: rounds_leave(launch, rank, message->number); return true;
+    case MESSAGE_ADDRESS: return directory_take(&rounds_current(launch, rank)->directory, message);
+    case MESSAGE_ADDRESS_WANTED:
+        return directory_look_up(&rounds_current(launch, rank)->directory, rank, message->number);
+    case MESSAGE_LEFT:
+        if (message->number < 0 || message->number >= DEPARTURE_COUNT) return false;
+        rounds_leave(launch, rank, (enum departure)message->number);
+        return true;
     case MESSAGE_RETIRED: rounds_retire(launch, rank, message->number & 0xff); return true;
     case MESSAGE_ABANDONED: rounds_abandon(launch, rank, message->number); return true;
     default: return false;
@@ -191,16 +203,20 @@ static bool take_from_agent(struct launch *launch, const struct message *message
 }
 
 static bool take_from_root(struct launch *launch, const struct message *message) {
-    if (message->kind != MESSAGE_GONE && message->kind != MESSAGE_FENCE_OVER &&
-        message->kind != MESSAGE_BULLETIN)
+    bool is_end = message->kind == MESSAGE_GONE || message->kind == MESSAGE_EXITED;
+    if (!is_end && message->kind != MESSAGE_FENCE_OVER && message->kind != MESSAGE_BULLETIN &&
+        message->kind != MESSAGE_ADDRESS_FOUND)
         return false;
     if (rounds_are_over(launch)) return true;
     if (message->number > launch->rounds->made_count + MOST_ROUNDS_AHEAD) return false;
     struct round *round = round_numbered(launch, message->number);
     if (!round) return true;
-    if (message->kind == MESSAGE_FENCE_OVER) return fence_take_end(&round->fence, message);
+    if (message->kind == MESSAGE_ADDRESS_FOUND) return directory_take(&round->directory, message);
     if (message->kind == MESSAGE_BULLETIN) return take_bulletin(round, message);
-    mark_gone(round, message->rank);
+    if (is_end)
+        mark_ended(round, message->rank, message->kind == MESSAGE_GONE);
+    else
+        fence_let_ranks_pass(&round->fence);
     return true;
 }
 

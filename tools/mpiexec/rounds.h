@@ -5,6 +5,7 @@
  * The root tells every agent when a rank has gone, and when a fence is over. */
 #pragma once
 
+#include "directory.h"
 #include "fence.h"
 
 struct round {
@@ -15,6 +16,14 @@ struct round {
     uint64_t key;
     int unfinished; /* followed ranks that are in this round, or may yet come */
     struct fence fence;
+    struct directory directory;
+};
+
+enum departure {
+    DEPARTURE_ABRUPT,
+    DEPARTURE_FINALIZED, /* after the round's fences, so no rank needs to be told */
+    DEPARTURE_AT_REST,   /* with its sessions closed, as by _exit or exec */
+    DEPARTURE_COUNT
 };
 
 void rounds_open(struct launch *launch);
@@ -22,8 +31,8 @@ void rounds_open(struct launch *launch);
 /* The round that the rank is in, or will enter next. */
 struct round *rounds_current(struct launch *launch, int rank);
 
-/* Takes the rank out of its round. Unless it has finalized, the others there learn it is gone. */
-void rounds_leave(struct launch *launch, int rank, bool finalized);
+/* Takes the rank out of its round. Unless it has finalized, the others there learn of that. */
+void rounds_leave(struct launch *launch, int rank, enum departure departure);
 
 /* The rank, which is in no round, will enter no more: it is gone from all later ones. */
 void rounds_retire(struct launch *launch, int rank, int exit_code);

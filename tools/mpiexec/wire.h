@@ -11,26 +11,30 @@ enum message_kind {
     MESSAGE_DONE,  /* a child's last */
 
     /* From the root. */
-    MESSAGE_CALL,       /* number: an agent to start; payload: its host's name */
-    MESSAGE_JOB,        /* payload: the plan */
-    MESSAGE_SIGNAL,     /* number: the signal */
-    MESSAGE_GONE,       /* rank; number: the round */
-    MESSAGE_FENCE_OVER, /* number: the round; payload: every rank's address, or nothing */
-    MESSAGE_SURVEY,     /* number: the question */
-    MESSAGE_BULLETIN,   /* number: the round; payload: the bulletin */
-    MESSAGE_FINISH,     /* all ranks have ended */
-    MESSAGE_KILL,       /* all ranks are to be ended */
+    MESSAGE_CALL,          /* number: an agent to start; payload: its host's name */
+    MESSAGE_JOB,           /* payload: the plan */
+    MESSAGE_SIGNAL,        /* number: the signal */
+    MESSAGE_GONE,          /* rank; number: the round */
+    MESSAGE_EXITED,        /* the same, for a rank that has ended at rest */
+    MESSAGE_FENCE_OVER,    /* number: the round */
+    MESSAGE_ADDRESS_FOUND, /* rank; number: the round; payload: the rank's address */
+    MESSAGE_SURVEY,        /* number: the question */
+    MESSAGE_BULLETIN,      /* number: the round; payload: the bulletin */
+    MESSAGE_FINISH,        /* all ranks have ended */
+    MESSAGE_KILL,          /* all ranks are to be ended */
 
     /* To the root. */
     MESSAGE_VERDICT,   /* payload: the gravity, the exit code, the host and the text */
-    MESSAGE_ARRIVED,   /* payload: ranks at a fence; number: whether an address follows each */
-    MESSAGE_LEFT,      /* rank; number: whether it had finalized */
+    MESSAGE_ARRIVED,   /* payload: ranks at a fence */
+    MESSAGE_LEFT,      /* rank; number: its enum departure */
     MESSAGE_RETIRED,   /* rank; number: its exit code */
     MESSAGE_SIGHTINGS, /* number: the question; payload: a tally, and any sightings */
     MESSAGE_PROFILE,   /* rank; payload: the JSON of one of its processes */
     MESSAGE_ABANDONED, /* rank; number: the rank that it waits for in vain */
 
-    MESSAGE_POST, /* rank; payload: a bulletin that it posts */
+    MESSAGE_POST,           /* rank; payload: a bulletin that it posts */
+    MESSAGE_ADDRESS,        /* rank; payload: its address */
+    MESSAGE_ADDRESS_WANTED, /* rank; number: the rank whose address it needs */
 
     /* Between the root and a rank's agent. The number is 0, 1 or 2, for stdin, stdout or stderr. */
     MESSAGE_DATA, /* no payload means the end */

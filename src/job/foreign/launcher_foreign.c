@@ -55,25 +55,19 @@ static int join(int *memory_file) {
     return error ? error : assembly_join(memory_file);
 }
 
-static int exchange_addresses(void) {
+/* PMI shows a value only after a fence, which joining has needed too. */
+static int publish_address(void) {
     const struct network_address *own = &node_memory_addresses(node_memory)[job.rank];
     int error = store_put(ADDRESS_KEY, own, sizeof *own);
     return error ? error : store->fence(deadline_from_now());
 }
 
-/* Several ranks may write the same bytes at once. The length comes last, and shows the rest. */
 static int fetch_address(int rank) {
-    struct network_address *shared = &node_memory_addresses(node_memory)[rank], address;
-    if (__atomic_load_n(&shared->length, __ATOMIC_ACQUIRE)) return MPI_SUCCESS;
+    struct network_address address;
     int error = store_get(rank, ADDRESS_KEY, &address, sizeof address);
-    if (error) return error;
-    if (address.length > sizeof address.name)
-        return error_new(MPI_ERR_OTHER, "the launcher gave a damaged address for rank %d", rank);
-    memcpy(shared->host_name, address.host_name, sizeof address.host_name - 1);
-    memcpy(shared->provider, address.provider, sizeof address.provider - 1);
-    memcpy(shared->name, address.name, sizeof address.name);
-    __atomic_store_n(&shared->length, address.length, __ATOMIC_RELEASE);
-    return MPI_SUCCESS;
+    if (error || node_memory_store_address(node_memory, rank, &address, sizeof address))
+        return error;
+    return error_new(MPI_ERR_OTHER, "the launcher gave a damaged address for rank %d", rank);
 }
 
 static void *run_fence(void *unused) {
@@ -101,6 +95,8 @@ static bool fence_is_over(void) { return !is_fence_pending; }
 
 /* If the launcher is already killing the ranks, the pause keeps this from blaming its first. */
 static void note_death(int rank) {
+    if (node_memory->ranks[rank].is_resting)
+        return node_memory_set_stage(node_memory, rank, STAGE_EXITED);
     nanosleep(&(struct timespec){.tv_nsec = 100 * MILLISECOND}, NULL);
     char message[64];
     snprintf(message, sizeof message, "rank %d has ended without calling MPI_Finalize", rank);
@@ -157,7 +153,7 @@ static bool abort_job(int exit_code, const char *message) {
 
 const struct launcher launcher_foreign = {.is_present = is_present,
                                           .join = join,
-                                          .exchange_addresses = exchange_addresses,
+                                          .publish_address = publish_address,
                                           .fetch_address = fetch_address,
                                           .fence_begin = fence_begin,
                                           .fence_is_over = fence_is_over,

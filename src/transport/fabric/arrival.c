@@ -43,6 +43,13 @@ static process_t sender_of(const struct frame *frame) {
     return guest && !guest_is_near(guest) ? guest->process : PROCESS_UNKNOWN;
 }
 
+/* Where no launcher tells that a process has ended at rest, a failure to reach it is the only sign.
+ * That may be the next completion, so this cannot wait for the packet's lane. */
+static COLD void note_rest(process_t sender) {
+    if (sender != PROCESS_UNKNOWN && (sender >= job.size || job_is_foreign()))
+        process_shown(sender)->is_resting = true;
+}
+
 /* Anyone can send to the endpoint, so what is not ours is dropped without a word. */
 static void complete_receive(struct operation *operation, int64_t length) {
     struct packet *packet = CONTAINER_OF(operation, struct packet, operation);
@@ -53,6 +60,7 @@ static void complete_receive(struct operation *operation, int64_t length) {
     if (length < (int64_t)sizeof packet->frame || !is_for_this_job(&packet->frame))
         return packet_give_back(packet);
     packet->length = length;
+    if (unlikely(packet->frame.flags & FLAG_RESTING)) note_rest(sender_of(&packet->frame));
     struct harbor *harbor = harbors[packet->frame.lane];
     harbor_add(harbor, &harbor->arrivals, operation);
 }
@@ -84,9 +92,33 @@ static _Noreturn COLD void refuse_packet(const struct link *link) {
                                                          "its lengths or numbers do not agree")));
 }
 
+/* The host's ranks share the mark, and one that reads an old packet must not clear it. So only a
+ * wire that has seen it set does, and any later rest is then announced on that wire too. */
+static COLD void take_change_of_rest(struct wire *wire) {
+    wire->peer_rests = !wire->peer_rests;
+    if (wire->peer_rests)
+        note_rest(wire->link->rank);
+    else
+        wire->link->peer->is_resting = false;
+}
+
+/* A peer sends nothing but greetings until it has heard from here, which took its address. */
+static COLD void take_first_packet(struct wire *wire, const struct packet *packet) {
+    int rank = wire->link->rank;
+    size_t length = (size_t)packet->length - sizeof packet->frame;
+    if (!wire->guest && packet->frame.flags & FLAG_GREETING)
+        node_memory_store_address(node_memory, rank, packet->chunk, length);
+    if (!wire_find_address(wire)) refuse_packet(wire->link);
+    if (!wire->guest) lifeline_offer(rank);
+    wire->has_heard = true;
+}
+
 static void take_news(struct link *link, const struct frame *frame) {
     struct wire *wire = link->wire;
-    wire->has_heard = true;
+    if (unlikely(!(frame->flags & FLAG_RESTING) == wire->peer_rests)) take_change_of_rest(wire);
+    uint32_t bulks = (uint32_t)frame->cell.extra[EXTRA_BULKS_RECEIVED];
+    if (frame->flags & FLAG_NEWS_ONLY && (int32_t)(bulks - wire->bulks_handled) > 0)
+        wire->bulks_handled = bulks;
     wire->packets_in += !(frame->flags & FLAG_GREETING);
     if ((int32_t)(frame->handled - link->sent) > 0) refuse_packet(link);
     if ((int32_t)(frame->handled - wire->handled) < 0) return;
@@ -128,11 +160,14 @@ static void take_arrival(struct port *port, struct packet *packet, struct list *
         return list_append(spent, &packet->operation.link);
     struct link *link = port->link_to(port, (int)sender);
     struct wire *wire = link->wire;
+    if (unlikely(!wire->has_heard)) take_first_packet(wire, packet);
     take_news(link, &packet->frame);
     if (wire->guest) guest_wire_take_flags(wire, packet->frame.flags);
-    /* A guest that no group holds may be forgotten at any moment, so its wire must stay idle. */
-    if (packet->frame.flags & FLAG_GREETING && (!wire->guest || wire->guest->group_count > 0))
-        wire_tell_news(wire);
+    /* A guest that no group holds may be forgotten at any moment, unless it had a wire already. */
+    uint32_t parting = packet->frame.flags & FLAG_PARTING;
+    if (packet->frame.flags & FLAG_GREETING &&
+        (!wire->guest || wire->guest->group_count > 0 || parting))
+        wire_tell(wire, parting);
     if (packet->frame.flags & FLAG_NEWS_ONLY) return list_append(spent, &packet->operation.link);
     keep_in_order(link, &packet->operation.link);
     bool owes_news = false;
@@ -175,11 +210,13 @@ NOINLINE bool wire_poll(struct port *port, bool thoroughly) {
             wire_tell_news(CONTAINER_OF(link, struct wire, in_refused));
     if (!list_is_empty(&harbor->guest_wires)) guest_wires_check(harbor);
     struct list arrivals, bulks;
+    bool checks_lifeline = port->lane == 0 && (thoroughly || lifeline_is_broken());
     endpoint_lock();
-    bool moved = look_at_network(harbor, thoroughly);
+    bool moved = look_at_network(harbor, thoroughly || checks_lifeline);
     move_all(&harbor->arrivals, &arrivals);
     move_all(&harbor->finished_bulks, &bulks);
     endpoint_unlock();
+    if (checks_lifeline && !moved) lifeline_check();
     if (list_is_empty(&arrivals) && list_is_empty(&bulks)) return moved;
     finish_all(port, &arrivals, &bulks);
     return true;

@@ -12,6 +12,7 @@ struct transfer {
     struct bulk rest;
     uint64_t direction; /* FI_SEND, FI_RECV, FI_READ or FI_WRITE */
     struct harbor *harbor;
+    struct wire *wire;
     struct fid_mr *region;
     fi_addr_t peer;
     uint64_t tag;             /* of the next piece */
@@ -75,6 +76,7 @@ static void complete_piece(struct operation *operation, int64_t bytes_received) 
 
 void bulk_finish(struct operation *operation) {
     struct transfer *transfer = CONTAINER_OF(operation, struct transfer, operation);
+    transfer->wire->bulks_received += transfer->direction == FI_RECV;
     transfer->rest.on_done(transfer->rest.owner);
     free(transfer);
 }
@@ -86,6 +88,7 @@ static int start(struct link *link, struct transfer plan) {
     *transfer = plan;
     transfer->operation = (struct operation){.rank = link->rank, post_piece, complete_piece};
     transfer->harbor = link->port->harbor;
+    transfer->wire = link->wire;
     transfer->peer = link->wire->address;
     endpoint_lock();
     int result =
@@ -98,6 +101,7 @@ static int start(struct link *link, struct transfer plan) {
     harbor_expect_traffic();
     endpoint_unlock();
     if (result) return result;
+    link->wire->bulks_sent += plan.direction == FI_SEND;
     if (plan.direction == FI_READ) link->traffic->fetched += (uint64_t)plan.rest.bytes;
     if (plan.direction & (FI_SEND | FI_WRITE)) link->traffic->sent += (uint64_t)plan.rest.bytes;
     return 0;
@@ -157,7 +161,7 @@ void bulk_conceal(const struct exposure *exposure) {
 bool bulk_access(struct link *link, struct bulk bulk, bool is_read, struct exposure_key key,
                  int64_t offset) {
     if (!link->wire || (endpoint_has_mode(FI_MR_LOCAL) && bulk.bytes < CHUNK_BYTES)) return false;
-    if (!is_read && !endpoint.confirms_delivery) return false;
+    if ((!is_read && !endpoint.confirms_delivery) || !wire_find_address(link->wire)) return false;
     struct fi_rma_iov remote = {.addr = key.first_address + (uint64_t)offset, .key = key.key};
     return !start(link,
                   (struct transfer){.rest = bulk, is_read ? FI_READ : FI_WRITE, .remote = remote});

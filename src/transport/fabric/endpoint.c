@@ -52,7 +52,7 @@ static int open_objects(struct network_address *own) {
     if (!result) result = fi_ep_bind(endpoint.ep, &endpoint.completions->fid, FI_SEND | FI_RECV);
     if (!result) result = fi_enable(endpoint.ep);
     if (!result) result = fi_getname(&endpoint.ep->fid, own->name, &length);
-    if (!result) own->length = (uint8_t)length;
+    if (!result) __atomic_store_n(&own->length, (uint8_t)length, __ATOMIC_RELEASE);
     return result;
 }
 
@@ -89,6 +89,7 @@ static int open_endpoint(struct network_address *own) {
 int fabric_open(void) {
     struct network_address *own = &node_memory_addresses(node_memory)[job.rank];
     gethostname(own->host_name, sizeof own->host_name - 1);
+    own->is_in_world = job.is_in_world;
     int error = open_endpoint(own);
     if (!error) return error;
     char context[100];
@@ -98,6 +99,7 @@ int fabric_open(void) {
 }
 
 void fabric_close(void) {
+    lifeline_drop();
     doorbell_stop_watching();
     fi_close(&endpoint.ep->fid);
     packet_free_pool();
@@ -115,7 +117,7 @@ void fabric_close(void) {
 static int refuse_provider(int rank, const struct network_address *theirs,
                            const struct network_address *own) {
     char cause[160];
-    snprintf(cause, sizeof cause, "it uses %.40s and we use %s; do both load the same libfabric?",
+    snprintf(cause, sizeof cause, "it uses %.39s and we use %s; do both load the same libfabric?",
              theirs->provider, own->provider);
     return fabric_error("cannot reach", rank, cause);
 }
@@ -127,7 +129,7 @@ int endpoint_address_of(int rank, fi_addr_t *address) {
         int error = job_address_of(rank, &known);
         if (error) return error;
         *address = FI_ADDR_NOTAVAIL;
-        if (!known->length) return MPI_SUCCESS;
+        if (!known) return MPI_SUCCESS;
         const struct network_address *own = &node_memory_addresses(node_memory)[job.rank];
         if (memcmp(known->provider, own->provider, sizeof own->provider) != 0)
             return refuse_provider(rank, known, own);
@@ -138,6 +140,13 @@ int endpoint_address_of(int rank, fi_addr_t *address) {
     }
     *address = *place - 1;
     return MPI_SUCCESS;
+}
+
+int fabric_address_of(int rank, const struct network_address **address) {
+    endpoint_lock();
+    int error = job_address_of(rank, address);
+    endpoint_unlock();
+    return error;
 }
 
 uint64_t endpoint_draw_numbers(uint64_t count) { return (next_number += count) - count; }

@@ -50,7 +50,8 @@ static inline bool endpoint_has_mode(int mr_mode) {
     return endpoint.info->domain_attr->mr_mode & mr_mode;
 }
 
-/* Enters the rank in the address vector, the first time. It has no address if it never joined. */
+/* Enters the rank in the address vector, the first time. Gives FI_ADDR_NOTAVAIL while
+ * job_address_of does not know it. */
 int endpoint_address_of(int rank, fi_addr_t *address);
 
 /* Returns 0 or a libfabric error. Memory for local use is registered only if the provider needs
@@ -89,6 +90,9 @@ bool queue_poll(void);
 
 /* For doorbell_watch. Takes the lock itself. */
 int64_t queue_prepare_sleep(void);
+
+/* For a process that has ended, and is not known to have failed. */
+COLD void queue_note_exit(int rank);
 
 /* Gives the launcher time to tell that the rank has exited, and returns whether it has. */
 COLD bool queue_awaits_death(int rank);

@@ -11,6 +11,9 @@ void fabric_close(void);
 /* What is in use, such as "libfabric's tcp provider on eth0": for messages. */
 const char *fabric_description(void);
 
+/* job_address_of, for any thread. */
+int fabric_address_of(int rank, const struct network_address **address);
+
 /* wire.c and arrival.c: packets. These need the link's lane locked; link.h says what most do. */
 int wire_open_port(struct port *port);
 int wire_attach(struct link *link);
@@ -24,6 +27,13 @@ bool wire_has_heard(const struct link *link);
 
 /* Call until it returns true, when the peers have handled all that the port sent before. */
 bool wire_flush(struct port *port);
+
+/* parting.c. Tells the peers what has been handled, so that they can end without this process. */
+void wire_confirm(struct port *port);
+bool wire_has_confirmed(struct port *port); /* whether the provider is done with that */
+
+/* Call until it returns true, when the peers have said that they have all that the port sent. */
+bool wire_seek_confirmation(struct port *port);
 
 /* guest_wire.c. Tells a guest what has been handled, so that it can end without this process. */
 void guest_wire_confirm(struct link *link);
@@ -82,6 +92,9 @@ int lifeline_probe(int rank);
 /* The same, and then ends the job should that host ever stop answering. For one rank only. */
 int lifeline_hold(int rank);
 void lifeline_drop(void);
+
+/* For a rank that may wait for no other: it takes a line to the first that it hears from. */
+void lifeline_hold_later(void);
 
 /* The error for a rank that cannot be reached, with its host and what was tried. */
 COLD int fabric_error(const char *what, int rank, const char *cause);

@@ -39,7 +39,8 @@ void guest_wires_check(struct harbor *harbor) {
 void guest_wire_take_flags(struct wire *wire, uint32_t flags) {
     _Atomic uint32_t *stage = &wire->link->peer->stage;
     if (flags & FLAG_WANTS_NEWS && *stage == STAGE_RUNNING) *stage = STAGE_FINALIZING;
-    if (flags & FLAG_FAREWELL) *stage = STAGE_EXITED;
+    if (flags & FLAG_FAREWELL || (flags & FLAG_RESTING && *stage == STAGE_GONE))
+        *stage = STAGE_EXITED;
 }
 
 void guest_wire_confirm(struct link *link) {

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "transport/fabric/endpoint.h"
+#include "transport/fabric/packet.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -17,9 +17,12 @@
 enum { PROBE_INTERVAL = 2, SILENCE_LIMIT = 10 };
 enum { EXITING_TIME = 200 * MILLISECOND };
 
-static int line = -1, held_rank;
+/* The line is written last, and shows the rank. */
+static _Atomic int line = -1;
+static int held_rank;
 static pthread_t watcher;
-static _Atomic bool is_dropped;
+static bool has_watcher;
+static _Atomic bool is_dropped, is_broken, wants_line;
 
 static bool provider_uses_tcp(void) {
     return !fnmatch("@(tcp|net|sockets)?(;*)", endpoint.info->fabric_attr->prov_name, FNM_EXTMATCH);
@@ -44,10 +47,8 @@ static int describe_failure(const char *what, int rank, int cause) {
 static int call(int rank, int *connection) {
     const struct network_address *peer;
     *connection = -1;
-    endpoint_lock();
-    int error = job_address_of(rank, &peer);
-    endpoint_unlock();
-    if (error || !peer->length || !provider_uses_tcp()) return error;
+    int error = fabric_address_of(rank, &peer);
+    if (error || !peer || !provider_uses_tcp()) return error;
     struct sockaddr_storage address = {0};
     memcpy(&address, peer->name, sizeof peer->name);
     int made = socket(address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -70,39 +71,78 @@ int lifeline_probe(int rank) {
     return error;
 }
 
-/* A provider may close an idle line, but its port closes only with its process. */
+/* A provider may close an idle line, but its port closes only with its process. A rank that began
+ * with a session may have ended at rest, and its word of that may still be unread. */
 static void check_for_death(void) {
     nanosleep(&(struct timespec){.tv_nsec = EXITING_TIME}, NULL);
-    if (lifeline_probe(held_rank)) job_note_death(held_rank);
+    if (!lifeline_probe(held_rank)) return;
+    if (process_address(held_rank)->is_in_world) return job_note_death(held_rank);
+    is_broken = true;
+    doorbell_ring(&node_memory->ranks[job.rank]);
 }
 
 /* A peer that exits closes or resets the line. */
+static bool is_closed(int flags) {
+    if (TEMP_FAILURE_RETRY(recv(line, &(char){0}, 1, flags)) >= 0 || errno == ECONNRESET)
+        return true;
+    if (errno == EAGAIN) return false;
+    job_abort(MPI_ERR_OTHER,
+              error_message(describe_failure("lost the connection to", held_rank, errno)));
+}
+
 static void *watch(void *unused) {
-    if (TEMP_FAILURE_RETRY(recv(line, &(char){0}, 1, 0)) < 0 && errno != ECONNRESET)
-        job_abort(MPI_ERR_OTHER,
-                  error_message(describe_failure("lost the connection to", held_rank, errno)));
-    if (!is_dropped) check_for_death();
+    if (is_closed(0) && !is_dropped) check_for_death();
     return unused;
 }
 
+static void keep_alive(int connection, int rank) {
+    set_option(connection, SOL_SOCKET, SO_KEEPALIVE, true);
+    set_option(connection, IPPROTO_TCP, TCP_KEEPIDLE, PROBE_INTERVAL);
+    set_option(connection, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_INTERVAL);
+    held_rank = rank;
+    line = connection;
+}
+
 int lifeline_hold(int rank) {
-    int error = call(rank, &line);
+    int connection, error = call(rank, &connection);
     if (error && node_memory->survives_deaths && queue_awaits_death(rank)) return MPI_SUCCESS;
     /* If the rank has just failed, its own reason must reach the launcher first. */
     if (error) nanosleep(&(struct timespec){.tv_nsec = EXITING_TIME}, NULL);
-    if (line < 0) return error;
-    held_rank = rank;
-    set_option(line, SOL_SOCKET, SO_KEEPALIVE, true);
-    set_option(line, IPPROTO_TCP, TCP_KEEPIDLE, PROBE_INTERVAL);
-    set_option(line, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_INTERVAL);
-    return thread_start(&watcher, "tutti-lifeline", watch, NULL);
+    if (connection < 0) return error;
+    keep_alive(connection, rank);
+    error = thread_start(&watcher, "tutti-lifeline", watch, NULL);
+    has_watcher = !error;
+    return error;
+}
+
+void lifeline_hold_later(void) { wants_line = true; }
+
+/* Of the lanes that offer at once, one wins. No thread can be started under a lane's lock, so this
+ * line is watched by whoever waits. */
+void lifeline_offer(int rank) {
+    int connection;
+    if (!atomic_exchange(&wants_line, false)) return;
+    if (!call(rank, &connection) && connection >= 0) keep_alive(connection, rank);
+}
+
+bool lifeline_is_broken(void) { return atomic_load_explicit(&is_broken, memory_order_relaxed); }
+
+void lifeline_check(void) {
+    if (lifeline_is_broken()) {
+        is_broken = false;
+        if (!node_memory->ranks[job.rank].is_resting) job_note_death(held_rank);
+    } else if (!has_watcher && line >= 0 && is_closed(MSG_DONTWAIT)) {
+        close(atomic_exchange(&line, -1));
+        wants_line = true;
+    }
 }
 
 void lifeline_drop(void) {
+    wants_line = false;
     if (line < 0) return;
     is_dropped = true;
     shutdown(line, SHUT_RDWR);
-    pthread_join(watcher, NULL);
-    close(line);
-    line = -1;
+    if (has_watcher) pthread_join(watcher, NULL);
+    has_watcher = false;
+    close(atomic_exchange(&line, -1));
 }

@@ -13,7 +13,12 @@ enum packet_flag {
     FLAG_WANTS_NEWS = 4,    /* the cell is empty, and is to be answered at once */
     FLAG_GREETING = 8,      /* news that is to be answered at once */
     FLAG_FAREWELL = 16,     /* to a guest: the sender has ended */
+    FLAG_RESTING = 32,      /* as in struct node_rank */
+    FLAG_PARTING = 64,      /* see parting.c; its receiver may have ended in good order */
 };
+
+/* A packet with no cell has this count in its place. A greeting's chunk is its sender's address. */
+enum { EXTRA_BULKS_RECEIVED };
 
 struct frame {
     uint64_t secret[2]; /* of the receiver's job */
@@ -41,8 +46,9 @@ struct wire {
     uint32_t checks_stuck;
     enum { PARTING_NOT, PARTING_BEGUN, PARTING_ASKED } parting; /* from a guest */
     struct list in_harbor, in_refused;
-    fi_addr_t address;
-    bool is_connected, has_heard;
+    fi_addr_t address; /* FI_ADDR_NOTAVAIL until it is needed, and has come */
+    bool awaits_address, is_connected, has_heard;
+    bool peer_rests, knows_of_rest;   /* the latter is what the peer was last told */
     uint64_t packets_out, packets_in; /* but for greetings, which may be lost */
     int greetings;
     int64_t connecting_since, next_greeting, next_probe;
@@ -50,8 +56,14 @@ struct wire {
     uint32_t handled;       /* by the peer, as far as is known */
     uint32_t told;          /* the same, as the peer knows it of us */
     uint32_t flushed;       /* the number of the cell that asked for news */
-    struct list early;      /* packets that overtook others, sorted */
-    int sending;            /* the endpoint's: packets that the provider has not finished with */
+    uint32_t bulks_sent, bulks_handled, bulks_received, bulks_told; /* as for cells */
+    struct {
+        int64_t began, next; /* 0 unless it waits for a confirmation */
+        uint64_t packets_in; /* when it last asked */
+    } asking;
+    bool is_confirming;
+    struct list early; /* packets that overtook others, sorted */
+    int sending;       /* the endpoint's: packets that the provider has not finished with */
 };
 
 struct harbor {
@@ -74,6 +86,7 @@ void packet_free_pool(void);
 /* wire.c */
 void wire_tell(struct wire *wire, uint32_t flags); /* a packet with no cell */
 static inline void wire_tell_news(struct wire *wire) { wire_tell(wire, 0); }
+bool wire_find_address(struct wire *wire); /* false until it has come */
 bool wire_ask_for_news(struct wire *wire); /* false while there is no room */
 void wire_close_ports(void);
 
@@ -84,6 +97,14 @@ static inline bool wire_has_ended(const struct wire *wire) {
 /* guest_wire.c: call these in every poll, and for every packet. */
 void guest_wires_check(struct harbor *harbor);
 void guest_wire_take_flags(struct wire *wire, uint32_t flags);
+
+/* lifeline.c, for the first lane: whether it has to look at the network, and what is to be done
+ * when a look has found nothing. */
+bool lifeline_is_broken(void);
+void lifeline_check(void);
+
+/* Holds a line to a rank that has just been heard, if lifeline_hold_later asked for that. */
+void lifeline_offer(int rank);
 
 /* bulk.c: calls its on_done, and frees it. */
 void bulk_finish(struct operation *operation);

@@ -18,7 +18,7 @@ static bool was_busy;
 static unsigned alarms_without_news;
 
 static bool has_gone(int rank) {
-    return rank < 0 ? node_memory->gone > 0 : process_shown(rank)->stage >= STAGE_EXITED;
+    return rank < 0 ? node_memory->departed > 0 : process_shown(rank)->stage >= STAGE_EXITED;
 }
 
 bool queue_awaits_death(int rank) {
@@ -27,7 +27,16 @@ bool queue_awaits_death(int rank) {
     return has_gone(rank);
 }
 
+void queue_note_exit(int rank) {
+    if (has_gone(rank)) return;
+    if (guest_of(rank))
+        process_shown(rank)->stage = STAGE_EXITED;
+    else
+        node_memory_set_stage(node_memory, rank, STAGE_EXITED);
+}
+
 void queue_fail(int rank, const char *cause) {
+    if (rank >= 0 && process_shown(rank)->is_resting) queue_note_exit(rank);
     if (guest_of(rank) && !has_gone(rank)) {
         struct node_rank *guest = process_shown(rank);
         guest->stage = guest->stage == STAGE_FINALIZING ? STAGE_EXITED : STAGE_GONE;

@@ -39,13 +39,7 @@ void wire_close_ports(void) {
 int wire_attach(struct link *link) {
     struct wire *wire = calloc(1, sizeof *wire);
     if (!wire) return error_no_memory("a connection to another host");
-    endpoint_lock();
-    int error = endpoint_address_of(link->rank, &wire->address);
-    endpoint_unlock();
-    if (error) {
-        free(wire);
-        return error;
-    }
+    wire->address = FI_ADDR_NOTAVAIL;
     struct harbor *harbor = link->port->harbor;
     wire->link = link;
     list_init(&wire->early);
@@ -59,6 +53,16 @@ int wire_attach(struct link *link) {
     return MPI_SUCCESS;
 }
 
+bool wire_find_address(struct wire *wire) {
+    if (wire->address != FI_ADDR_NOTAVAIL) return true;
+    endpoint_lock();
+    int error = endpoint_address_of(wire->link->rank, &wire->address);
+    endpoint_unlock();
+    if (error) job_abort(error_class_of(error), error_message(error));
+    wire->awaits_address = wire->address == FI_ADDR_NOTAVAIL;
+    return !wire->awaits_address;
+}
+
 bool wire_has_heard(const struct link *link) { return link->wire->has_heard; }
 
 static void address_frame(struct wire *wire, struct frame *frame, uint32_t flags) {
@@ -68,6 +72,8 @@ static void address_frame(struct wire *wire, struct frame *frame, uint32_t flags
         flags |= FLAG_REFUSES_EAGER;
         list_append(&link->port->harbor->refused, &wire->in_refused);
     }
+    wire->knows_of_rest = link->port->self->is_resting;
+    if (wire->knows_of_rest) flags |= FLAG_RESTING;
     memcpy(frame->secret, wire->guest ? wire->guest->card.secret : node_memory->secret,
            sizeof frame->secret);
     frame->job_key = job.key;
@@ -97,21 +103,24 @@ static bool send_packet(struct wire *wire, struct packet *packet) {
         return true;
     }
     harbor_expect_traffic();
-    /* Only a completion shows that the connection works, or tells which guest has ended. */
-    if (wire->is_connected && !wire->guest &&
+    /* Only a completion shows that the connection works, or tells which peer has ended. */
+    bool is_parting = packet->frame.flags & FLAG_PARTING;
+    if (wire->is_connected && !wire->guest && !wire->peer_rests && !is_parting &&
         (size_t)packet->length <= endpoint.info->tx_attr->inject_size &&
         queue_accepts(fi_inject(endpoint.ep, &packet->frame, (size_t)packet->length, wire->address),
                       wire->link->rank)) {
         packet_give_back(packet);
         return true;
     }
-    bool may_fail = packet->frame.flags & FLAG_GREETING && wire->greetings < FALLIBLE_GREETINGS;
+    bool may_fail =
+        is_parting || (packet->frame.flags & FLAG_GREETING && wire->greetings < FALLIBLE_GREETINGS);
     packet->wire = wire;
     packet->operation =
         (struct operation){.rank = wire->link->rank,
                            .post = post_packet,
                            .complete = complete_packet,
-                           .is_expendable = wire->guest || may_fail || node_memory->survives_deaths,
+                           .is_expendable = wire->guest || wire->peer_rests || may_fail ||
+                                            node_memory->survives_deaths,
                            .may_fail = may_fail};
     wire->sending++;
     return queue_post(&packet->operation);
@@ -125,6 +134,10 @@ static bool send_frame(struct wire *wire, const struct cell *cell, uint32_t flag
         packet->length += cell->bytes;
         wire->claimed = NULL;
     }
+    if (flags & FLAG_GREETING && !wire->has_heard) { /* so that the answer needs no look-up */
+        memcpy(packet->chunk, process_address(job.rank), sizeof(struct network_address));
+        packet->length += sizeof(struct network_address);
+    }
     address_frame(wire, &packet->frame, flags);
     wire->packets_out += !(flags & FLAG_GREETING);
     memcpy(&packet->frame.cell, cell, sizeof *cell);
@@ -134,8 +147,10 @@ static bool send_frame(struct wire *wire, const struct cell *cell, uint32_t flag
 }
 
 void wire_tell(struct wire *wire, uint32_t flags) {
-    if (!wire->guest || !wire_has_ended(wire))
-        send_frame(wire, &(struct cell){0}, FLAG_NEWS_ONLY | flags);
+    if ((wire->guest && wire_has_ended(wire)) || !wire_find_address(wire)) return;
+    wire->bulks_told = wire->bulks_received;
+    struct cell cell = {.extra[EXTRA_BULKS_RECEIVED] = wire->bulks_received};
+    send_frame(wire, &cell, FLAG_NEWS_ONLY | flags);
 }
 
 /* What waits in our backlog goes only while the program is inside MPI, so sends stop completing
@@ -199,7 +214,7 @@ bool wire_find_room(struct link *link) {
         link->room_until = link->sent + RING_CELLS;
         return true;
     }
-    if (wire->address == FI_ADDR_NOTAVAIL || (wire->guest && wire_has_ended(wire))) return false;
+    if ((wire->guest && wire_has_ended(wire)) || !wire_find_address(wire)) return false;
     if (!wire->is_connected && !has_connection(wire)) return false;
     link->room_until = wire->handled + RING_CELLS;
     return link->sent != link->room_until;
@@ -237,7 +252,8 @@ bool wire_count_packets(const struct port *port, struct packet_counts *packets) 
         packets->count += wire->packets_out + wire->packets_in;
         if (wire_has_ended(wire)) continue;
         packets->balance += wire->packets_out - wire->packets_in;
-        is_still &= !wire->sending && (wire->has_heard || !wire->greetings);
+        is_still &=
+            !wire->sending && !wire->awaits_address && (wire->has_heard || !wire->greetings);
     }
     endpoint_unlock();
     return is_still;
@@ -247,5 +263,8 @@ void wire_settle(struct port *port) {
     LIST_FOR_EACH (link, &port->harbor->wires) {
         struct wire *wire = CONTAINER_OF(link, struct wire, in_harbor);
         wire->handled = wire->link->sent;
+        wire->told = wire->link->received;
+        wire->bulks_handled = wire->bulks_sent;
+        wire->bulks_told = wire->bulks_received;
     }
 }
