@@ -2,6 +2,7 @@
 
 #include "core/errhandler.h"
 #include "core/failure.h"
+#include "core/helpers.h"
 #include "core/progress.h"
 #include "core/request.h"
 #include "core/status.h"
@@ -75,7 +76,7 @@ int complete_one(enum completion how, MPI_Request *handle, int *flag, MPI_Status
         bool moved = now.state != REQUEST_COMPLETE && progress();
         if (moved) now = glance_at(request);
         *flag = now.state != REQUEST_ACTIVE;
-        if (!*flag && !moved) wait_after_failed_test(now.peer);
+        if (!*flag && !moved) wait_after_failed_test_for(now.peer, helpers_of_request, request);
         if (!*flag) return failure_has_struck() ? check_stall(request) : MPI_SUCCESS;
     }
     if (now.state != REQUEST_INACTIVE) return retire(how, request, handle, status);
@@ -130,6 +131,12 @@ static void tell_array(const void *subject, struct story *story) {
     story->awaited = only_peer;
 }
 
+static void list_array_helpers(const void *subject, struct helpers *helpers) {
+    const struct request_array *array = subject;
+    for (int i = 0; i < array->count; i++)
+        if (look_up(array->handles[i])) helpers_of_request(look_up(array->handles[i]), helpers);
+}
+
 /* Sets `index` only if it gives an error. */
 static COLD int find_stall(int count, const MPI_Request *handles, int *index) {
     for (int i = 0; i < count; i++) {
@@ -154,12 +161,16 @@ static int await_any(enum completion how, int count, const MPI_Request *handles,
                      struct survey *found) {
     bool moved = progress();
     int error = survey_for_any(count, handles, found);
+    struct request_array array = {count, handles};
     if (how != COMPLETE_WAIT) {
-        if (!error && !moved && is_stuck(found)) wait_after_failed_test(found->only_peer);
+        if (!error && !moved && is_stuck(found))
+            wait_after_failed_test_for(found->only_peer, list_array_helpers, &array);
         return error;
     }
-    struct request_array array = {count, handles};
-    struct waiter waiter = {.is_cancellable = true, .tell = tell_array, .subject = &array};
+    struct waiter waiter = {.is_cancellable = true,
+                            .tell = tell_array,
+                            .subject = &array,
+                            .list_helpers = list_array_helpers};
     while (!error && is_stuck(found)) {
         progress_or_pause(&waiter, found->only_peer);
         error = survey_for_any(count, handles, found);
@@ -222,7 +233,9 @@ static int test_all(int count, const MPI_Request *handles, int *flag, MPI_Status
     int error = survey(count, handles, &found);
     if (error) return error;
     *flag = !found.pending;
-    if (found.pending && !moved) wait_after_failed_test(found.first_peer);
+    if (found.pending && !moved)
+        wait_after_failed_test_for(found.first_peer, list_array_helpers,
+                                   &(struct request_array){count, handles});
     return found.pending && failure_has_struck() ? report_stall(count, handles, statuses)
                                                  : MPI_SUCCESS;
 }

@@ -2,6 +2,7 @@
 
 #include "core/errhandler.h"
 #include "core/failure.h"
+#include "core/helpers.h"
 #include "core/progress.h"
 #include "core/status.h"
 #include "core/story.h"
@@ -42,7 +43,8 @@ int request_wait(struct request *request) {
     struct waiter waiter = {.is_cancellable = request->type->cancel &&
                                               handle_slot(request->handle)->kind == HANDLE_REQUEST,
                             .tell = story_tell_request,
-                            .subject = request};
+                            .subject = request,
+                            .list_helpers = helpers_of_request};
     for (struct request_glance now; (now = request_glance(request)).state != REQUEST_COMPLETE;) {
         progress_or_pause(&waiter, now.peer);
         int stall = failure_has_struck() ? request_check_stall(request) : MPI_SUCCESS;

@@ -5,6 +5,7 @@
 #include "coll/coll.h"
 #include "comm/dynamic/handshake.h"
 #include "p2p/guests.h"
+#include "p2p/rest.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -76,6 +77,7 @@ int comm_disconnect(struct comm *comm) {
     error = coll_run(comm, &(struct coll_call){.kind = COLL_BARRIER});
     if (error) return error;
     request_settle(is_same, comm);
+    rest_release_peers();
     comm_visit_guests(comm, guests_part_from);
     object_withdraw(&comm->object);
     guests_sweep();
