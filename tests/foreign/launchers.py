@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from launch import MPIEXEC, ROOT, run
-from members import ACTOR, MEMBER, MembersTest
+from members import ACTOR, DEPARTURES, MEMBER, MembersTest
 
 if not os.environ.get("SLURM_CONF", "").startswith("/run/test-slurm/"):
     hosts, slurm = ROOT / "tests/testbed/with-hosts", ROOT / "tests/testbed/with-slurm"
@@ -48,6 +48,12 @@ class AnyLauncher:
         done = self.launch("1122", ACTOR, "init", "exchange=300000", "introduce", "finalize")
         self.assertEqual(self.lines_of(done), world(4))
 
+    def leave_session(self, way):
+        return self.launch("12", "env", "-C", self.folder(), DEPARTURES, "sender_leaves", way)
+
+    def test_a_rank_that_leaves_mpi_after_its_session(self):
+        self.assertEqual(self.lines_of(self.leave_session("wait")), ["received"])
+
     def test_what_a_rank_runs_is_another_job(self):
         hello = " ".join(HELLO)
         done = self.launch("11", ACTOR, "init", f"system={hello}; {MPIEXEC} -n 3 {hello}",
@@ -75,6 +81,9 @@ class SlurmPmi2(AnySlurm, MembersTest):
                                    ("12", "1:raise=9", "finalize")):
             done = self.launch(hosts, ACTOR, "init", "barrier", death, wait, "say=survived")
             self.assert_fails(done, f"rank {death[0]} has ended without calling MPI_Finalize")
+
+    def test_a_rank_that_exits_at_once_after_its_session(self):
+        self.assertEqual(self.lines_of(self.leave_session("_exit")), ["received"])
 
     def test_abort_ends_ranks_that_are_outside_mpi(self):
         done = self.launch("11", ACTOR, "init", "1:abort=7", "hang")

@@ -6,6 +6,7 @@ import os
 from launch import CommandTest
 
 ACTOR, MEMBER = os.environ["TEST_ACTOR"], os.environ["TEST_MEMBER"]
+DEPARTURES = os.environ["TEST_DEPARTURES"]
 
 
 def numbered(labels):

@@ -9,7 +9,7 @@ import time
 import unittest
 
 from launch import PATIENCE, run
-from members import ACTOR, MEMBER, MembersTest
+from members import ACTOR, DEPARTURES, MEMBER, MembersTest
 
 NOBODY = 65534
 PARTNER = os.environ["TEST_PARTNER"]
@@ -107,6 +107,14 @@ class Protocol(MembersTest):
         done = Server([[PARTNER, "call", "ocean", "work"]] * 2, env=env).run()
         self.assertEqual(self.lines_of(done), ["call near"])
         self.assertEqual(server.communicate(timeout=PATIENCE), ("serve near\n", ""))
+
+    def test_a_task_may_end_in_any_way_after_its_last_session(self):
+        for mapping, way in (("(vector,(0,1,2))", "_exit"), ("(vector,(0,2,1))", "_exit"),
+                             ("(vector,(0,2,1))", "large exec"), ("(vector,(0,2,1))", "wait")):
+            with self.subTest(mapping=mapping, way=way):
+                command = ["env", "-C", self.folder(), DEPARTURES, "sender_leaves", *way.split()]
+                done = Server([command] * 2, mapping, env={"TUTTI_INTERFACE": "lo"}).run()
+                self.assertEqual(self.lines_of(done), ["received"])
 
     def test_random_layouts(self):
         draw, keys = random.Random(int(os.environ.get("TEST_SEED", 1))), set()

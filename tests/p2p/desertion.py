@@ -28,12 +28,17 @@ class Desertion(unittest.TestCase):
 
     def test_several_ranks_that_need_it_do_not_wait_for_each_other(self):
         cases = [("finalize", "Ibarrier")]
-        cases += [("exit", c) for c in ("Ibarrier", "Ibarrier and Test", "Iprobe", "late Barrier")]
+        cases += [("exit", c) for c in ("Ibarrier", "Ibarrier and Test", "late Barrier")]
         for departure, call in cases:
             with self.subTest(departure=departure, call=call):
                 job = run(departure, call, ranks=3)
                 self.assertEqual(job.returncode, 1)
                 self.assertRegex(job.stderr, r"^mpiexec: rank 1 .* is still waiting for it\n$")
+
+    def test_polling_for_a_rank_that_exited_without_finalizing(self):
+        job = run("exit", "Iprobe")
+        self.assertEqual(job.returncode, 1)
+        self.assertRegex(job.stderr, r"^mpiexec: rank 1 exited .* is still waiting for it\n$")
 
     def test_the_progress_thread_does_not_hide_it(self):
         job = run("finalize", "Waitall", options=["-x", "TUTTI_PROGRESS_THREAD=on"])
@@ -43,6 +48,7 @@ class Desertion(unittest.TestCase):
     def test_a_long_poll_for_another_rank_is_no_error(self):
         job = run("exit", "nothing", ranks=3)
         self.assertEqual((job.returncode, job.stdout), (0, "went on\n"))
+        self.assertRegex(job.stderr, "rank 0 tests for a message .* rank 1 has exited")
         self.assertIn("warning: rank 1 exited without calling MPI_Finalize", job.stderr)
 
     def test_a_rank_that_is_not_needed_may_leave(self):

@@ -8,3 +8,4 @@ foreach(order alone before_world after_world across_finalize some_across_finaliz
 endforeach()
 mpi_test(lifetimes.c RANKS 2 AS helped ARGS some_across_finalize ENV TUTTI_PROGRESS_THREAD=on)
 script_test(endings.py lifetimes.c)
+script_test(departures.py departures.c)

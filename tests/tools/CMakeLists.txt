@@ -4,7 +4,7 @@ endforeach()
 script_test(wrappers.py)
 
 # Jobs on several hosts.
-foreach(topic host_lists remote_jobs remote_faults real_ssh real_slurm)
+foreach(topic host_lists interrupts remote_jobs remote_faults real_ssh real_slurm)
   script_test(${topic}.py actor.c)
 endforeach()
 set_tests_properties(tools/real_ssh tools/real_slurm PROPERTIES SKIP_RETURN_CODE 77)

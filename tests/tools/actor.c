@@ -71,6 +71,9 @@ static void note_signal(int signal) {
     if (write(STDOUT_FILENO, "caught\n", 7) < 0 || signal == SIGTERM) _exit(0);
 }
 
+static volatile sig_atomic_t signal_count;
+static void count_signal(int signal __attribute__((unused))) { signal_count++; }
+
 static void perform(const char *verb, const char *value) {
     if (!strcmp(verb, "init")) MPI_Init(NULL, NULL);
     if (!strcmp(verb, "finalize")) MPI_Finalize();
@@ -87,6 +90,9 @@ static void perform(const char *verb, const char *value) {
     if (!strcmp(verb, "raise")) raise(number(value));
     if (!strcmp(verb, "ignore")) signal(number(value), SIG_IGN);
     if (!strcmp(verb, "catch")) signal(number(value), note_signal);
+    if (!strcmp(verb, "count")) signal(number(value), count_signal);
+    while (!strcmp(verb, "await") && !signal_count) usleep(5000);
+    if (!strcmp(verb, "tally")) printf("%d\n", signal_count);
     if (!strcmp(verb, "say")) printf("%s\n", value);
     if (!strcmp(verb, "begin")) printf("%s", value);
     if (!strcmp(verb, "pid")) dprintf(STDOUT_FILENO, "%d\n", getpid());

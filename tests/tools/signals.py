@@ -57,11 +57,6 @@ class Signals(SignalTest):
             self.assertEqual([job.stdout.readline() for _ in range(3)], ["caught\n"] * 3)
         self.assertEqual(job.wait(PATIENCE), 143)
 
-    def test_ranks_that_ignore_the_signal_are_killed(self):
-        job, _ = self.start_ranks(ACTOR, f"ignore={signal.SIGTERM:d}")
-        job.terminate()
-        self.assertEqual(job.wait(PATIENCE), 143)
-
     def test_a_stalled_reader_does_not_keep_ranks_alive(self):
         job = self.start("--timeout", 0.3, "-n", 1, "sh", "-c", "echo $$; exec yes")
         self.assert_all_end([int(job.stdout.readline())])
@@ -119,7 +114,7 @@ class Terminal(SignalTest):
 
     def test_ctrl_c_reaches_other_hosts_once(self):
         self.type(f'"$M" --host a "$A" catch={signal.SIGINT:d} pid hang\n', "\n")
-        shown = self.type("\x03", "ready> ")
+        shown = self.type("\x03", "will kill them") + self.type("\x03", "ready> ")
         self.assertEqual(shown.count("caught"), 1, shown)
         self.assertIn("mpiexec: the job was ended by signal 2", shown)
 
@@ -129,9 +124,9 @@ class Terminal(SignalTest):
     def test_ctrl_c_arrives_once(self):
         steps = f"catch={signal.SIGINT:d} init barrier 0:say=up hang"
         self.type(f'"$M" -n 2 "$A" {steps}\n', "up")
-        shown = self.type("\x03", "ready> ")
+        shown = self.type("\x03", "will kill them")
         self.assertEqual(shown.count("caught"), 2, shown)
-        self.assertIn("SIGINT", shown)
+        self.assertRegex(self.type("\x03", "ready> "), "SIGINT.*a second signal")
         self.type("echo code $?\n", "code 130")
 
 

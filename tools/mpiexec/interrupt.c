@@ -9,7 +9,7 @@
 
 enum {
     /* Whoever signals every process does so one after another. This allows for that on a host, */
-    GATHERING_TIME = 100 * MILLISECOND,
+    GATHERING_TIME = 250 * MILLISECOND,
     /* and this for a rank that dies of the signal before any agent has had it. */
     PATIENCE_WITH_DEATH = 500 * MILLISECOND,
 };
