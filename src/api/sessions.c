@@ -79,7 +79,6 @@ static bool is_of_session(const struct comm *comm, const void *session) {
     return comm->group->session == ((const struct session *)session)->object.handle;
 }
 
-/* Others may still need this process for a cancel, which it answers if it exits normally. */
 int session_close(struct session *session) {
     request_settle(is_of_session, session);
     object_withdraw(&session->object);

@@ -140,6 +140,10 @@ void job_resume(void) {
     if (launcher && launcher->resume) launcher->resume();
 }
 
+void job_rest(void) {
+    if (launcher && launcher->rest) launcher->rest();
+}
+
 void job_abort(int exit_code, const char *message) {
     if (!has_sought_launcher) {
         find_launcher();

@@ -70,6 +70,9 @@ void job_leave(void);
 /* Takes that back, because a session follows MPI_Finalize. */
 void job_resume(void);
 
+/* This rank has closed its last session, and may end without job_leave. */
+void job_rest(void);
+
 /* Flushes the program's output and ends the whole job with one message, which the launcher starts
  * with this rank's number. Works before job_join and after job_leave too. */
 _Noreturn void job_abort(int exit_code, const char *message);

@@ -24,10 +24,11 @@ struct launcher {
 
     void (*report_spawned_failure)(int exit_code);      /* NULL if the job cannot spawn */
     void (*answer)(const struct survey_answer *answer); /* NULL if it never asks */
-    /* NULL if the launcher cannot do these. */
+    /* NULL if the launcher cannot do these, or has no use for them. */
     void (*post_bulletin)(const struct bulletin *bulletin);
     void (*note_scratch_file)(const char *path);
     void (*resume)(void);
+    void (*rest)(void);
 
     void (*leave)(void);
     /* These two ask for the job's end, and return whether the launcher will print the reason. The

@@ -66,6 +66,7 @@ void rest_begin(void) {
     while (!step_ports(wire_seek_confirmation)) progress_or_pause(&waiter, job.rank);
     waiter_reset(&waiter);
     rest_release_peers();
+    job_rest();
 }
 
 void rest_end(void) { lanes->port.self->is_resting = false; }

@@ -48,11 +48,15 @@ class AnyLauncher:
         done = self.launch("1122", ACTOR, "init", "exchange=300000", "introduce", "finalize")
         self.assertEqual(self.lines_of(done), world(4))
 
-    def leave_session(self, way):
-        return self.launch("12", "env", "-C", self.folder(), DEPARTURES, "sender_leaves", way)
+    def leave_session(self, way, hosts="12"):
+        return self.launch(hosts, "env", "-C", self.folder(), DEPARTURES, "sender_leaves", way)
 
-    def test_a_rank_that_leaves_mpi_after_its_session(self):
+    def test_a_rank_that_leaves_after_its_session(self):
         self.assertEqual(self.lines_of(self.leave_session("wait")), ["received"])
+        self.assertEqual(self.lines_of(self.leave_session("_exit", "11")), ["received"])
+
+    def test_abort_in_a_later_session(self):
+        self.assert_fails(self.launch("11", DEPARTURES, "abort_later"), "error code 7", 7)
 
     def test_what_a_rank_runs_is_another_job(self):
         hello = " ".join(HELLO)
@@ -72,6 +76,9 @@ class AnySlurm(AnyLauncher):
         return (*SRUN, f"--mpi={self.plugin}", "-n", len(hosts), "-w", nodes, "-m", order,
                 "-N", len(set(hosts)), "--ntasks-per-node", hosts.count("1"))
 
+    def test_a_rank_that_exits_at_once_after_its_session(self):
+        self.assertEqual(self.lines_of(self.leave_session("_exit")), ["received"])
+
 
 class SlurmPmi2(AnySlurm, MembersTest):
     plugin = "pmi2"
@@ -81,9 +88,6 @@ class SlurmPmi2(AnySlurm, MembersTest):
                                    ("12", "1:raise=9", "finalize")):
             done = self.launch(hosts, ACTOR, "init", "barrier", death, wait, "say=survived")
             self.assert_fails(done, f"rank {death[0]} has ended without calling MPI_Finalize")
-
-    def test_a_rank_that_exits_at_once_after_its_session(self):
-        self.assertEqual(self.lines_of(self.leave_session("_exit")), ["received"])
 
     def test_abort_ends_ranks_that_are_outside_mpi(self):
         done = self.launch("11", ACTOR, "init", "1:abort=7", "hang")

@@ -116,6 +116,11 @@ class Protocol(MembersTest):
                 done = Server([command] * 2, mapping, env={"TUTTI_INTERFACE": "lo"}).run()
                 self.assertEqual(self.lines_of(done), ["received"])
 
+    def test_cancelling_a_send_to_a_task_that_has_ended(self):
+        command = ["env", "-C", self.folder(), DEPARTURES, "cancel_late", "_exit"]
+        done = Server([command] * 2, "(vector,(0,2,1))", env={"TUTTI_INTERFACE": "lo"}).run()
+        self.assertEqual(self.lines_of(done), [])
+
     def test_random_layouts(self):
         draw, keys = random.Random(int(os.environ.get("TEST_SEED", 1))), set()
         for _ in range(8):

@@ -193,6 +193,7 @@ static void start_afresh(void) {
         if (lane->peers[1]) peer_destroy(lane->peers[1]);
         for (int i = 0; i < MOST_PACKETS + 1; i++) lane->port.harbor->in.cells[i].number = 0;
         list_init(&lane->port.harbor->arrivals); /* a refusal leaves other lanes' packets here */
+        lane_run_tasks(lane);                    /* a recall frees itself */
         list_init(&lane->tasks);
         lane->accepted_count = 0;
         lane->tickets_issued = 0;

@@ -9,6 +9,7 @@ from launch import MPIEXEC, ROOT, CommandTest, mpiexec, run
 TALKER = os.environ["TEST_TALKER"]
 TESTBED = ROOT / "tests" / "testbed"
 LOCAL = {"TUTTI_RSH": str(TESTBED / "local-rsh"), "TUTTI_INTERFACE": "lo"}
+HANGS = "hang", "hang_in_session"
 DAMAGES = """kind missing_chunk stray_piece number credit long_chunk short_message negative_size
     greedy_accept send_ticket handle_as_ticket long_data""".split()
 
@@ -81,8 +82,14 @@ class OnTestHosts(CommandTest):
     def test_cut_link(self):
         start = time.monotonic()
         cut = "ip -n switch link set host2 nomaster"
-        done = self.on_hosts("TUTTI_DEADLOCK=wait {job} hang | (read -r line; " + cut + "; cat)")
-        self.assertRegex(done.stderr, "lost the connection to rank . on host host")
+        folder = self.folder()
+        jobs = (f"(TUTTI_DEADLOCK=wait {{job}} {way} >{folder}/{way} 2>{folder}/{way}.err) &"
+                for way in HANGS)
+        ready = " && ".join(f"test -s {folder}/{way}" for way in HANGS)
+        self.on_hosts(f"{' '.join(jobs)} until {ready}; do sleep 0.1; done; {cut}; wait")
+        for way in HANGS:
+            self.assertRegex((folder / f"{way}.err").read_text(),
+                             "lost the connection to rank . on host host")
         self.assertLess(time.monotonic() - start, 20, "15 s are promised, and the start takes some")
 
 

@@ -1,5 +1,5 @@
 /* Does what its argument says between the first and last rank, for faults.py. */
-#include "support/check.h"
+#include "sessions/open.h"
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -31,8 +31,17 @@ static void note_handlers(sighandler_t *handlers) {
     }
 }
 
+/* With no MPI_Init, no rank waits for another as it starts. */
+static _Noreturn void hang_in_session(void) {
+    MPI_Comm comm = comm_of(group_of(open_session(NULL), "mpi://WORLD"), "all");
+    expect_sums(comm, 0);
+    puts("connected");
+    for (;;) MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv) {
     const char *what = argc > 1 ? argv[1] : "";
+    if (!strcmp(what, "hang_in_session")) hang_in_session();
     sighandler_t before[NSIG] = {0}, after[NSIG] = {0};
     note_handlers(before);
     test_start();

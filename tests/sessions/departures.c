@@ -154,6 +154,37 @@ static void peer_is_outside(void) {
     if (session != MPI_SESSION_NULL) MPI_Session_finalize(&session);
 }
 
+/* The launcher may no longer be listening by the second session. */
+static void abort_later(void) {
+    close_with(open_first(2));
+    MPI_Comm comm = open_first(2);
+    if (rank == 1) MPI_Abort(comm, 7);
+    MPI_Barrier(comm);
+    puts("survived");
+}
+
+/* Rank 0 cancels a send that rank 1 has never looked at, and never will. */
+static void cancel_late(void) {
+    MPI_Comm comm = open_first(2);
+    MPI_Request request;
+    MPI_Status status;
+    int is_cancelled;
+    if (rank == 0) MPI_Issend(NULL, 0, MPI_BYTE, 1, 0, comm, &request);
+    MPI_Barrier(comm);
+    for (int flag; rank == 0 && access("outside", F_OK); usleep(1000))
+        MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+    if (rank == 0) {
+        usleep(LATENESS);
+        MPI_Cancel(&request);
+        MPI_Wait(&request, &status);
+        MPI_Test_cancelled(&status, &is_cancelled);
+        EXPECT(is_cancelled);
+    }
+    close_with(comm);
+    raise_flag("outside");
+    if (rank == 1) leave();
+}
+
 /* Rank 2 makes its first call when the others have a result, and are waiting for its address. */
 static void late_rank(void) {
     if (rank == 2) await_flag("summed");
@@ -220,9 +251,9 @@ int main(int argc, char **argv) {
     const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {SCENE(sender_leaves),    SCENE(receiver_leaves), SCENE(peer_is_outside),
-                  SCENE(late_rank),        SCENE(beside_world),    SCENE(poller),
-                  SCENE(deserted_wildcard)};
+    } scenes[] = {SCENE(sender_leaves), SCENE(receiver_leaves), SCENE(peer_is_outside),
+                  SCENE(late_rank),     SCENE(abort_later),     SCENE(cancel_late),
+                  SCENE(beside_world),  SCENE(poller),          SCENE(deserted_wildcard)};
     EXPECT(argc >= 2);
     words = argv + 2;
     const char *number = getenv("TUTTI_RANK") ?: getenv("PMI_RANK") ?: getenv("PMIX_RANK");

@@ -50,6 +50,9 @@ class Departures(CommandTest):
     def test_finalizing_needs_no_peer_that_is_done(self):
         self.assert_all_print([], 2, ["peer_is_outside", "peer_is_outside disconnect"])
 
+    def test_a_send_to_a_rank_that_has_left_can_be_cancelled(self):
+        self.assert_all_print([], 2, ["cancel_late", "cancel_late _exit"])
+
     def test_opening_waits_for_no_rank(self):
         layouts = ONE_HOST, ("--host", "a,b,localhost"), ("--host", "localhost,a,b")
         self.assert_all_print([], 3, ["late_rank"], layouts)
@@ -63,7 +66,8 @@ class Departures(CommandTest):
         self.assert_ends(done, 0, "warning: rank 2 exited without calling MPI_Finalize")
 
     def test_a_wildcard_is_judged_by_its_communicator(self):
-        for job in [self.begin(hosts, 3, "deserted_wildcard _exit") for hosts in (ONE_HOST, TWO_HOSTS)]:
+        for layout in ONE_HOST, TWO_HOSTS:
+            job = self.begin(layout, 3, "deserted_wildcard _exit")
             self.assert_ends(self.end_of(job), 1, "rank 1 called MPI_Finalize, but rank 0 is still")
 
 

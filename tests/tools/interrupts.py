@@ -57,6 +57,16 @@ class Interrupts(RemoteTest):
         for job in jobs:
             self.assert_finishes(job, signal.SIGTERM, ["saved"])
 
+    def test_programs_behind_scripts_that_have_not_joined(self):
+        nested = ("sh", "-c", 'sleep 600 & (trap "" TERM; sleep 600) & "$@"; true', "sh", *WRAPPER)
+        jobs = [self.start_ready((*layout, *nested), "count=15 | await sleep=700 tally")
+                for layout in LAYOUTS]
+        for job in jobs:
+            self.ranks_of(job)
+            job.terminate()
+        for job in jobs:
+            self.assert_finishes(job, signal.SIGTERM, ["1"] * 3)
+
     def test_a_signal_to_every_process_arrives_once(self):
         relay = self.script('shift; cat | sh -c "$*" | cat')  # as ssh, which the signal hits too
         for layout in LAYOUTS:

@@ -19,5 +19,9 @@ enum { INTERRUPT_REPEATED = 0 };
 
 void interrupt_take(int signal, enum interrupt_source source);
 
+/* For when this host's ranks have ended. A script may have died of the signal and left behind a
+ * program that has not joined. Those get it now; this tells whether any is to be waited for. */
+bool interrupt_awaits_orphans(void);
+
 /* Does what is due, and returns when more will be. */
 int64_t interrupt_advance(int64_t now);

@@ -4,6 +4,7 @@
 #include "cpus.h"
 #include "events.h"
 #include "fail.h"
+#include "interrupt.h"
 #include "job/bootstrap.h"
 #include "job/bulletin.h"
 #include "profile.h"
@@ -51,6 +52,7 @@ struct caller {
 };
 
 static int running_count, silent_count;
+static struct rank *last_unretired;
 
 static int local_index_of(const struct rank *rank) {
     return (int)(rank - rank->launch->ranks->all);
@@ -80,8 +82,14 @@ struct rank_view ranks_view(struct launch *launch, int local_index) {
 
 static void retire_if_ended(struct rank *rank) {
     if (rank->child || rank->member) return;
+    last_unretired = running_count == 1 && interrupt_awaits_orphans() ? rank : NULL;
+    if (last_unretired) return;
     rounds_retire(rank->launch, rank->number, rank->exit_code);
     running_count--;
+}
+
+void ranks_retire_last(void) {
+    if (last_unretired) retire_if_ended(last_unretired);
 }
 
 /* If the member were to end now. Where deaths are survived, a rank that rests may have been killed,

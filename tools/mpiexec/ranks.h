@@ -28,6 +28,9 @@ int64_t ranks_check_silent_members(int64_t now);
 
 bool ranks_all_ended(void);
 
+/* The last rank to end is not reported while interrupt_awaits_orphans. This asks again. */
+void ranks_retire_last(void);
+
 /* For the members whose end will not be waited for. */
 void ranks_collect_profiles(void);
 

@@ -113,11 +113,22 @@ static void watch(void) {
     if (dead != ROLL_NOBODY) note_death(dead);
 }
 
+static void disconnect(void) {
+    if (state == CONNECTED) store->disconnect();
+    state = DISCONNECTED;
+}
+
+/* Hydra and mpirun kill the job when a task ends while it is connected, and PMI cannot connect
+ * twice. On one host the roll can stand in for the launcher from now on, but across hosts a later
+ * session would need it. */
+static void rest(void) {
+    if (node_memory->host_count == 1) disconnect();
+}
+
 static void leave(void) {
     join_fence_thread();
     roll_excuse_self();
-    if (state == CONNECTED) store->disconnect(); /* a session may have followed MPI_Finalize */
-    state = DISCONNECTED;
+    disconnect();
 }
 
 /* Hydra is about to kill the other ranks, perhaps without a word. An abort from here could cut
@@ -159,5 +170,6 @@ const struct launcher launcher_foreign = {.is_present = is_present,
                                           .fence_is_over = fence_is_over,
                                           .watch = watch,
                                           .note_death = note_death,
+                                          .rest = rest,
                                           .leave = leave,
                                           .abort = abort_job};

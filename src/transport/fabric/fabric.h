@@ -35,6 +35,10 @@ bool wire_has_confirmed(struct port *port); /* whether the provider is done with
 /* Call until it returns true, when the peers have said that they have all that the port sent. */
 bool wire_seek_confirmation(struct port *port);
 
+/* Call in each poll while an answer is due. If the peer has ended instead, its stage will say so.
+ */
+void wire_await_handling(struct link *link);
+
 /* guest_wire.c. Tells a guest what has been handled, so that it can end without this process. */
 void guest_wire_confirm(struct link *link);
 

@@ -78,3 +78,8 @@ static bool seek_confirmation(struct wire *wire) {
 }
 
 bool wire_seek_confirmation(struct port *port) { return visit_wires(port, seek_confirmation); }
+
+/* Only a peer that rests can end without a word from any launcher. */
+void wire_await_handling(struct link *link) {
+    if (link->peer->is_resting && !wire_has_ended(link->wire)) seek_confirmation(link->wire);
+}
