@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/event.h"
 #include "p2p/gpu_transfer.h"
+#include "p2p/recall.h"
 #include "transport/fabric/fabric.h"
 
 #include <stdlib.h>
@@ -190,6 +191,7 @@ static void cancel(struct request *send) {
                     (struct notice){.kind = PACKET_RECALL,
                                     .envelope = send->queued.envelope,
                                     .extra[EXTRA_SEND_TICKET] = send->ticket});
+        recall_watch(peer_of(send->comm->lane, send->peer), send);
     }
 }
 
