@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from launch import MPIEXEC, ROOT, run
-from members import ACTOR, MEMBER, MembersTest
+from members import ACTOR, DEPARTURES, MEMBER, MembersTest
 
 if not os.environ.get("SLURM_CONF", "").startswith("/run/test-slurm/"):
     hosts, slurm = ROOT / "tests/testbed/with-hosts", ROOT / "tests/testbed/with-slurm"
@@ -48,6 +48,16 @@ class AnyLauncher:
         done = self.launch("1122", ACTOR, "init", "exchange=300000", "introduce", "finalize")
         self.assertEqual(self.lines_of(done), world(4))
 
+    def leave_session(self, way, hosts="12"):
+        return self.launch(hosts, "env", "-C", self.folder(), DEPARTURES, "sender_leaves", way)
+
+    def test_a_rank_that_leaves_after_its_session(self):
+        self.assertEqual(self.lines_of(self.leave_session("wait")), ["received"])
+        self.assertEqual(self.lines_of(self.leave_session("_exit", "11")), ["received"])
+
+    def test_abort_in_a_later_session(self):
+        self.assert_fails(self.launch("11", DEPARTURES, "abort_later"), "error code 7", 7)
+
     def test_what_a_rank_runs_is_another_job(self):
         hello = " ".join(HELLO)
         done = self.launch("11", ACTOR, "init", f"system={hello}; {MPIEXEC} -n 3 {hello}",
@@ -65,6 +75,9 @@ class AnySlurm(AnyLauncher):
         nodes = ",".join(f"host{number}" for number in sorted(set(hosts)))
         return (*SRUN, f"--mpi={self.plugin}", "-n", len(hosts), "-w", nodes, "-m", order,
                 "-N", len(set(hosts)), "--ntasks-per-node", hosts.count("1"))
+
+    def test_a_rank_that_exits_at_once_after_its_session(self):
+        self.assertEqual(self.lines_of(self.leave_session("_exit")), ["received"])
 
 
 class SlurmPmi2(AnySlurm, MembersTest):

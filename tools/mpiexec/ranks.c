@@ -4,6 +4,7 @@
 #include "cpus.h"
 #include "events.h"
 #include "fail.h"
+#include "interrupt.h"
 #include "job/bootstrap.h"
 #include "job/bulletin.h"
 #include "profile.h"
@@ -51,6 +52,7 @@ struct caller {
 };
 
 static int running_count, silent_count;
+static struct rank *last_unretired;
 
 static int local_index_of(const struct rank *rank) {
     return (int)(rank - rank->launch->ranks->all);
@@ -80,28 +82,48 @@ struct rank_view ranks_view(struct launch *launch, int local_index) {
 
 static void retire_if_ended(struct rank *rank) {
     if (rank->child || rank->member) return;
+    last_unretired = running_count == 1 && interrupt_awaits_orphans() ? rank : NULL;
+    if (last_unretired) return;
     rounds_retire(rank->launch, rank->number, rank->exit_code);
     running_count--;
+}
+
+void ranks_retire_last(void) {
+    if (last_unretired) retire_if_ended(last_unretired);
+}
+
+/* If the member were to end now. Where deaths are survived, a rank that rests may have been killed,
+ * and the others must get errors for it. */
+static enum departure departure_of(const struct rank *rank) {
+    if (rank->has_finalized) return DEPARTURE_FINALIZED;
+    const struct node_header *memory = rounds_current(rank->launch, rank->number)->memory;
+    bool is_at_rest = memory->ranks[rank->number].is_resting && !memory->survives_deaths;
+    return is_at_rest ? DEPARTURE_AT_REST : DEPARTURE_ABRUPT;
 }
 
 static void drop_member(struct rank *rank) {
     if (rank->line < 0) silent_count--;
     events_close(&rank->line);
     rank->member = 0;
+    enum departure departure = departure_of(rank);
+    rank->has_finalized = departure != DEPARTURE_ABRUPT;
     if (!rank->has_finalized)
         verdict_record(VERDICT_WARNING, EXIT_SUCCESS,
                        "warning: rank %d exited without calling MPI_Finalize", rank->number);
     profile_collect(rank->launch, rank->number);
-    rounds_leave(rank->launch, rank->number, rank->has_finalized);
+    rounds_leave(rank->launch, rank->number, departure);
     retire_if_ended(rank);
 }
 
 static void take_report(struct rank *rank, struct bootstrap_report *report) {
     report->message[sizeof report->message - 1] = '\0';
     if (report->news == NEWS_FINALIZED) rank->has_finalized = true;
-    if (report->news == NEWS_AT_FENCE)
-        fence_arrive(&rounds_current(rank->launch, rank->number)->fence, rank->number,
-                     report->number);
+    if (report->news == NEWS_RESUMED) rank->has_finalized = false;
+    struct round *round = rounds_current(rank->launch, rank->number);
+    if (report->news == NEWS_AT_FENCE) fence_arrive(&round->fence, rank->number);
+    if (report->news == NEWS_ADDRESS) directory_publish(&round->directory, rank->number);
+    if (report->news == NEWS_WANTS_ADDRESS)
+        directory_look_up(&round->directory, rank->number, report->number);
     if (report->news == NEWS_ANSWER) survey_take_answer(local_index_of(rank), &report->answer);
     if (report->news == NEWS_BULLETIN)
         rounds_post(rank->launch, rank->number, report->message, sizeof(struct bulletin));
@@ -127,7 +149,7 @@ static void hear(void *subject) {
     while ((length = recv(rank->line, &report, sizeof report, MSG_DONTWAIT)) == sizeof report)
         take_report(rank, &report);
     if (length != 0) return;
-    if (rank->has_finalized) {
+    if (departure_of(rank) != DEPARTURE_ABRUPT) {
         drop_member(rank);
         return;
     }
@@ -258,7 +280,7 @@ static void record_death(const struct rank *rank, const char *how) {
         verdict_record(VERDICT_WARNING, EXIT_SUCCESS,
                        "warning: rank %d %s; the job went on without it", rank->number, how);
     else
-        verdict_record(VERDICT_FATAL, rank->exit_code, "rank %d %s", rank->number, how);
+        verdict_record(VERDICT_DEATH, rank->exit_code, "rank %d %s", rank->number, how);
 }
 
 static void judge_exit(struct rank *rank, int status) {
