@@ -41,9 +41,10 @@ int agreement_check_taken_part(const struct file *file, int error) {
 }
 
 int file_agree(struct file *file, int error, int64_t *values, int count) {
+    file_await_collectives(file);
+    if (!error) error = file_flush_for_other_hosts(file);
     int64_t all[1 + AGREEMENT_LIMIT] = {verdict_of(file, error)};
     for (int i = 0; i < count; i++) all[1 + i] = values[i];
-    file_await_collectives(file);
     struct coll_call call = agreement_call(COLL_ALLREDUCE, MPI_MAX, all, 1 + count);
     int failure = agreement_check_taken_part(file, coll_run(file->comm, &call));
     for (int i = 0; !failure && i < count; i++) values[i] = all[1 + i];

@@ -22,7 +22,8 @@ int agreement_check_taken_part(const struct file *file, int error);
 enum { AGREEMENT_LIMIT = 16 };
 
 /* Waits for the file's earlier collective accesses and for all ranks. Fails on all if `error` is
- * set on any; otherwise replaces each value with the largest among the ranks. */
+ * set on any; otherwise replaces each value with the largest among the ranks. Any of them may then
+ * act on what the others have written. */
 int file_agree(struct file *file, int error, int64_t *values, int count);
 
 /* Ranks that agree on a value and on its complement can tell whether all gave the same. */

@@ -1,6 +1,7 @@
 #include "io/block.h"
 
 #include "data/derived.h"
+#include "io/batch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -75,13 +76,15 @@ static int64_t find_mark(const struct block *block, int64_t at, bool wanted) {
 }
 
 static int write_marked(const struct block *block, struct storage *storage, int64_t offset) {
+    struct batch batch = {.storage = storage};
     int error = MPI_SUCCESS;
-    for (int64_t start = block->used.start, done = 0; !error && start < block->used.end;) {
+    int64_t done = 0;
+    for (int64_t start = block->used.start; !error && start < block->used.end;) {
         int64_t end = find_mark(block, start, false);
-        error = storage_write(storage, offset + start, block->bytes + start, end - start, &done);
+        error = batch_write(&batch, offset + start, block->bytes + start, end - start, &done);
         start = find_mark(block, end, true);
     }
-    return error;
+    return error ?: batch_finish(&batch, &done);
 }
 
 /* Each rank has asked only for what the file had when the call began. */
@@ -94,13 +97,10 @@ static int read_used(const struct block *block, struct storage *storage, int64_t
 
 int block_move(struct block *block, struct file *file, enum direction direction, int64_t offset) {
     struct storage *storage = &file->storage;
-    int64_t bytes = block->used.end - block->used.start;
-    int error = file->has_client_caches
-                    ? storage_lock(storage, direction, offset + block->used.start, bytes)
-                    : MPI_SUCCESS;
+    int error = file_enter(file, direction,
+                           (struct interval){offset + block->used.start, offset + block->used.end});
     if (error) return error;
-    error = direction == WRITING ? write_marked(block, storage, offset)
-                                 : read_used(block, storage, offset);
-    int unlocking_error = file->has_client_caches ? storage_unlock(storage) : MPI_SUCCESS;
-    return error ? error : unlocking_error;
+    return file_leave(file, direction == WRITING ? write_marked(block, storage, offset)
+                                                       ?: file_flush_for_other_hosts(file)
+                                                 : read_used(block, storage, offset));
 }

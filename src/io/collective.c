@@ -105,8 +105,8 @@ static int make_claim(struct collective *collective, struct claim *claim) {
                              !file->storage.is_regular ||
                              !tiling_rises(tiling, transfer->positions);
     if (claim->cannot_exchange) return MPI_SUCCESS;
-    int error =
-        transfer->direction == READING ? file_get_size(file, &claim->file_size) : MPI_SUCCESS;
+    int error = file_flush_for_other_hosts(file);
+    if (!error && transfer->direction == READING) error = file_get_size(file, &claim->file_size);
     if (error || transfer_bytes(transfer) == 0) return error;
     claim->bounds = tiling_bounds(tiling, transfer->positions);
     claim->has_short_runs =
@@ -173,6 +173,9 @@ static void finish(struct collective *collective) {
     struct request *request = collective->request;
     list_remove(&collective->link);
     wake_first(collective->transfer->file);
+    /* What this host read ahead meanwhile may be out of date. */
+    if (!collective->error && collective->transfer->direction == WRITING)
+        collective->error = file_flush_for_other_hosts(collective->transfer->file);
     request->error = collective->error;
     if (collective->error) collective->transfer->done = 0; /* what reached the file is unknown */
     destroy(collective);

@@ -1,4 +1,4 @@
-/* A file's size and consistency. */
+/* What a file's mode allows, and its size. */
 #include "io/agreement.h"
 
 #include <inttypes.h>
@@ -20,17 +20,11 @@ int file_check_seekable(const struct file *file) {
                      file->name);
 }
 
-/* Taking a lock makes an NFS client forget the size that it has cached. In atomic mode this counts
- * as a read of the whole file. */
+/* In atomic mode this counts as a read of the whole file. */
 int file_get_size(struct file *file, int64_t *size) {
-    struct storage *storage = &file->storage;
-    if (!file->has_client_caches && !file->is_atomic) return storage_size(storage, size);
     enum direction direction = file->amode & MPI_MODE_WRONLY ? WRITING : READING;
-    int error = storage_lock(storage, direction, 0, file->is_atomic ? 0 : 1);
-    if (error) return error;
-    error = storage_size(storage, size);
-    int unlocking_error = storage_unlock(storage);
-    return error ? error : unlocking_error;
+    return file_enter(file, direction, (struct interval){0, file->is_atomic ? INT64_MAX : 1})
+               ?: file_leave(file, storage_size(&file->storage, size));
 }
 
 /* The first agreement keeps the change after all ranks' earlier writes. */
@@ -40,7 +34,9 @@ static int change_size(struct file *file, int64_t size, int (*change)(struct sto
         error = error_new(MPI_ERR_ARG, "size is %" PRId64 ", but must not be negative", size);
     error = file_agree_on(file, error, "size", size);
     if (error) return error;
-    if (file->comm->rank == 0) error = change(&file->storage, size);
+    if (file->comm->rank == 0)
+        error = file_enter(file, WRITING, (struct interval){0, INT64_MAX})
+                    ?: file_leave(file, change(&file->storage, size));
     return file_agree(file, error, NULL, 0);
 }
 
@@ -50,18 +46,4 @@ int file_set_size(struct file *file, int64_t size) {
 
 int file_preallocate(struct file *file, int64_t size) {
     return change_size(file, size, storage_preallocate);
-}
-
-int file_sync(struct file *file) {
-    file_await_collectives(file);
-    int error = storage_sync(&file->storage);
-    if (!error && file->is_name_unsynced) error = storage_sync_folder(file->folder);
-    if (!error) file->is_name_unsynced = false;
-    return file_agree(file, error, NULL, 0);
-}
-
-int file_set_atomicity(struct file *file, bool is_atomic) {
-    int error = file_agree_on(file, MPI_SUCCESS, "flag", is_atomic);
-    if (!error) file->is_atomic = is_atomic;
-    return error;
 }

@@ -7,6 +7,8 @@
 #include "io/shared_pointer.h"
 #include "io/tiling.h"
 
+#include <limits.h>
+
 struct view {
     int64_t displacement;
     struct datatype *etype, *filetype; /* as the program gave them */
@@ -38,7 +40,12 @@ struct file {
     bool is_name_unsynced; /* this rank may have created the file */
     bool spans_hosts;
     bool is_atomic;
-    bool has_client_caches; /* that only locks keep coherent, as with NFS */
+    bool always_locks; /* for a cache that cannot be bypassed, and that only locks keep coherent */
+
+    bool has_tried_locks;
+    enum exclusion exclusion; /* for atomic mode */
+    uint64_t token;           /* across hosts: the same on all ranks, and unlike any other file's */
+    char lock_path[PATH_MAX]; /* in a folder that all hosts share and may write, or empty */
 
     struct view view;
     _Atomic int64_t pointer; /* in etypes */
@@ -82,6 +89,23 @@ int file_check_seekable(const struct file *file);
 int file_get_size(struct file *file, int64_t *size);
 int file_set_size(struct file *file, int64_t size);
 int file_preallocate(struct file *file, int64_t size);
+
+/* consistency.c */
+
+/* Once the storage is open. */
+void file_init_consistency(struct file *file);
+
+static inline bool file_locks(const struct file *file) {
+    return file->is_atomic || file->always_locks;
+}
+
+/* These enclose every use of a range of the storage's bytes. file_leave passes `error` on. */
+int file_enter(struct file *file, enum direction direction, struct interval range);
+int file_leave(struct file *file, int error);
+
+/* Before a rank on another host acts for this one, and after this one has acted for others. */
+int file_flush_for_other_hosts(struct file *file);
+
 int file_sync(struct file *file);
 int file_set_atomicity(struct file *file, bool is_atomic);
 

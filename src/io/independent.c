@@ -1,6 +1,7 @@
 /* A transfer that involves no other rank. A write touches only the view's own bytes. A read of
  * short runs takes in their gaps too, and picks the runs out. */
 #include "data/strided.h"
+#include "io/batch.h"
 #include "io/transfer.h"
 
 #include <stdlib.h>
@@ -14,7 +15,6 @@ enum {
 /* Moves consecutive bytes of memory. `done` counts them. */
 struct mover {
     struct storage *storage;
-    enum direction direction;
     char *memory;
     int64_t done;
     int error;
@@ -22,18 +22,37 @@ struct mover {
     int64_t sieve_offset;
 };
 
-static bool move_runs(void *context, const struct stripe *stripe) {
+static bool read_runs(void *context, const struct stripe *stripe) {
     struct mover *mover = context;
     for (int64_t i = 0; i < stripe->count; i++) {
-        int64_t offset = stripe->offset + i * stripe->stride, goal = mover->done + stripe->block;
-        char *memory = mover->memory + mover->done;
-        mover->error =
-            mover->direction == WRITING
-                ? storage_write(mover->storage, offset, memory, stripe->block, &mover->done)
-                : storage_read(mover->storage, offset, memory, stripe->block, &mover->done);
+        int64_t goal = mover->done + stripe->block;
+        mover->error = storage_read(mover->storage, stripe->offset + i * stripe->stride,
+                                    mover->memory + mover->done, stripe->block, &mover->done);
         if (mover->done < goal) return false;
     }
     return true;
+}
+
+struct writer {
+    struct mover *mover;
+    const char *next; /* ahead of what is done, by what the batch holds */
+    struct batch batch;
+};
+
+static bool write_runs(void *context, const struct stripe *stripe) {
+    struct writer *writer = context;
+    struct mover *mover = writer->mover;
+    for (int64_t i = 0; !mover->error && i < stripe->count; i++, writer->next += stripe->block)
+        mover->error = batch_write(&writer->batch, stripe->offset + i * stripe->stride,
+                                   writer->next, stripe->block, &mover->done);
+    return !mover->error;
+}
+
+static void write_all_runs(struct mover *mover, const struct tiling *tiling,
+                           struct interval positions) {
+    struct writer writer = {mover, mover->memory, {.storage = mover->storage}};
+    tiling_walk(tiling, positions, write_runs, &writer);
+    if (!mover->error) mover->error = batch_finish(&writer.batch, &mover->done);
 }
 
 static bool pick_runs(void *context, const struct stripe *stripe) {
@@ -72,7 +91,7 @@ static void read_short_runs(struct mover *mover, const struct tiling *tiling,
         if (span > bytes && span < bytes / tiling->mean_run * CALL_COST_IN_BYTES)
             read_through_sieve(mover, tiling, part, bounds);
         else
-            tiling_walk(tiling, part, move_runs, mover);
+            tiling_walk(tiling, part, read_runs, mover);
         at = part.end;
     }
 }
@@ -80,14 +99,16 @@ static void read_short_runs(struct mover *mover, const struct tiling *tiling,
 /* Moves the transfer's next bytes, to or from plain memory. */
 static int move_next(struct transfer *transfer, char *memory, int64_t bytes) {
     const struct tiling *tiling = &transfer->file->view.tiling;
-    struct mover mover = {&transfer->file->storage, transfer->direction, .memory = memory};
+    struct mover mover = {&transfer->file->storage, .memory = memory};
     int64_t start = transfer->positions.start + transfer->done;
     struct interval positions = {start, start + bytes};
-    if (transfer->direction == READING && tiling->mean_run < CALL_COST_IN_BYTES &&
-        tiling_rises(tiling, positions) && !mover.storage->is_stream)
+    if (transfer->direction == WRITING)
+        write_all_runs(&mover, tiling, positions);
+    else if (tiling->mean_run < CALL_COST_IN_BYTES && tiling_rises(tiling, positions) &&
+             !mover.storage->is_stream)
         read_short_runs(&mover, tiling, positions);
     else
-        tiling_walk(tiling, positions, move_runs, &mover);
+        tiling_walk(tiling, positions, read_runs, &mover);
     free(mover.sieve);
     transfer->done += mover.done;
     return mover.error;
@@ -116,12 +137,7 @@ static int move_all(struct transfer *transfer) {
 int transfer_alone(struct transfer *transfer) {
     struct file *file = transfer->file;
     if (transfer_bytes(transfer) == 0) return MPI_SUCCESS;
-    if (!file->is_atomic && !file->has_client_caches) return move_all(transfer);
+    if (!file_locks(file)) return move_all(transfer);
     struct interval bounds = tiling_bounds(&file->view.tiling, transfer->positions);
-    int error =
-        storage_lock(&file->storage, transfer->direction, bounds.start, bounds.end - bounds.start);
-    if (error) return error;
-    error = move_all(transfer);
-    int unlocking_error = storage_unlock(&file->storage);
-    return error ? error : unlocking_error;
+    return file_enter(file, transfer->direction, bounds) ?: file_leave(file, move_all(transfer));
 }

@@ -5,6 +5,7 @@
 #include "core/failure.h"
 #include "io/agreement.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,6 +86,13 @@ static int allocate(struct comm *comm, const char *name, int amode, struct file 
     return error;
 }
 
+/* With O_CREAT, hosts that do not share the folder would each write a file of their own. */
+static int open_after_first(struct storage *storage, const char *path, int flags) {
+    file_system_refresh(path);
+    if (access(path, F_OK) && errno == ENOENT) file_system_forget_absence(path);
+    return storage_open(storage, path, flags, 0);
+}
+
 /* Rank 0 goes first, so that only it creates the file. */
 static int open_storage(struct file *file) {
     int amode = file->amode, error = MPI_SUCCESS;
@@ -92,19 +100,19 @@ static int open_storage(struct file *file) {
     int creation = amode & MPI_MODE_CREATE ? O_CREAT | (amode & MPI_MODE_EXCL ? O_EXCL : 0) : 0;
     const char *path = skip_prefix(file->name);
     bool is_first = file->comm->rank == 0;
+    if (is_first) file_system_refresh(path);
     if (is_first)
         error = storage_open(&file->storage, path, flags | creation,
                              file->permissions < 0 ? 0666 : file->permissions);
     file->is_name_unsynced = is_first && creation;
     error = file_agree(file, error, NULL, 0);
-    if (!error && !is_first) error = storage_open(&file->storage, path, flags, 0);
-    bool is_nfs = !strncasecmp(file->name, "nfs:", 4) ||
-                  (!error && file->spans_hosts && storage_is_on_nfs(&file->storage));
+    if (error) return error;
+    if (!is_first) error = open_after_first(&file->storage, path, flags);
+    if (!error) file_init_consistency(file);
     /* A name such as /dev/stdout may be a pipe on some ranks only. */
-    int64_t traits[] = {is_nfs, file->storage.is_stream};
-    error = file_agree(file, error, traits, ARRAY_LENGTH(traits));
-    file->has_client_caches = traits[0];
-    file->storage.is_stream = traits[1];
+    int64_t is_stream = file->storage.is_stream;
+    error = file_agree(file, error, &is_stream, 1);
+    file->storage.is_stream = is_stream;
     return error;
 }
 
@@ -169,6 +177,7 @@ int file_open(struct comm *parent, const char *name, int amode, const struct inf
 }
 
 static int remove_name(const char *path) {
+    file_system_refresh(path);
     return unlink(path) ? storage_refuse("delete", path) : MPI_SUCCESS;
 }
 
@@ -183,6 +192,9 @@ int file_close(struct file *file) {
     }
     error = keep_first(error, deletes ? file_agree(file, MPI_SUCCESS, NULL, 0) : file_sync(file));
     error = keep_first(error, storage_close(&file->storage));
+    /* NFS keeps a removed file under another name until its host has closed it. */
+    storage_close(&file->shared_pointer.side_file);
+    if (deletes) error = file_agree(file, error, NULL, 0);
     if (deletes && file->comm->rank == 0) error = keep_first(error, remove_name(file->path));
     error = file_agree(file, error, NULL, 0);
     if (deletes && error_is_failure(error)) unlink(file->path); /* rank 0 may have died */

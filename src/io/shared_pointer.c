@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static int create_in_memory(struct file *file) {
@@ -19,44 +18,59 @@ static int create_in_memory(struct file *file) {
     return file_agree(file, error, NULL, 0);
 }
 
-/* Some file systems are mounted without locks. */
 static int open_side_file(struct storage *side_file, const char *path, int flags) {
-    return storage_open(side_file, path, O_RDWR | flags, 0600)
-               ?: storage_lock(side_file, READING, 0, 0)
-               ?: storage_unlock(side_file);
+    int error = storage_open(side_file, path, O_RDWR | flags, 0600);
+    if (error || side_file->system != FILE_SYSTEM_NFS || storage_bypass_cache(side_file))
+        return error;
+    return storage_refuse("bypass the cache of", path);
 }
 
-static void note_side_file(const char *path) {
-    char *directory = *path == '/' ? NULL : getcwd(NULL, 0), absolute[2 * PATH_MAX];
-    snprintf(absolute, sizeof absolute, "%s/%s", directory ?: "", path);
-    job_note_scratch_file(absolute);
-    free(directory);
+static int name_scratch_file(const struct file *file, const char *folder, const char *kind,
+                             char path[PATH_MAX]) {
+    int length = snprintf(path, PATH_MAX, "%s/.tutti-%s-%016" PRIx64, folder, kind, file->token);
+    if (*folder && length < PATH_MAX) return MPI_SUCCESS;
+    return error_new(MPI_ERR_BAD_FILE, "a folder's name is unknown or too long");
 }
 
 /* NFS keeps a removed file for the other hosts as long as the one that removed it has it open. */
-static bool try_side_file(struct file *file, const char *folder, uint64_t number) {
+static int open_everywhere(struct file *file, const char *folder) {
     struct storage *side_file = &file->shared_pointer.side_file;
     bool is_first = file->comm->rank == 0;
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/.tutti-pointer-%016" PRIx64, folder, number);
-    if (is_first) note_side_file(path);
-    int error = is_first ? open_side_file(side_file, path, O_CREAT | O_EXCL) : MPI_SUCCESS;
+    int error = name_scratch_file(file, folder, "pointer", path)
+                    ?: name_scratch_file(file, folder, "lock", file->lock_path);
+    if (!error && is_first) job_note_scratch_file(path);
+    if (!error && is_first) error = open_side_file(side_file, path, O_CREAT | O_EXCL);
     error = file_agree(file, error, NULL, 0)
                 ?: file_agree(file, is_first ? MPI_SUCCESS : open_side_file(side_file, path, 0),
                               NULL, 0);
     if (is_first && side_file->descriptor >= 0) unlink(path);
     side_file->name = "the shared pointer's side file";
-    if (error) storage_close(side_file);
-    return !error;
+    return error;
+}
+
+/* A folder in which all find the side file will also do for a lock file. */
+static bool try_side_file(struct file *file, const char *folder) {
+    struct shared_pointer *pointer = &file->shared_pointer;
+    if (!open_everywhere(file, folder) &&
+        !exclusion_choose(file, &pointer->side_file, &pointer->exclusion) &&
+        pointer->exclusion != EXCLUSION_NONE)
+        return true;
+    storage_close(&pointer->side_file);
+    *file->lock_path = '\0';
+    return false;
 }
 
 int shared_pointer_create(struct file *file) {
     if (file->comm->size == 1) return MPI_SUCCESS;
     if (!file->spans_hosts) return create_in_memory(file);
     /* Other jobs have the same contexts, and may use the same folder. */
-    int64_t number = (int64_t)hash_number(job.key, file->comm->context);
-    int error = file_agree(file, MPI_SUCCESS, &number, 1);
-    if (!error && !try_side_file(file, file->folder, number)) try_side_file(file, ".", number);
+    int64_t token = (int64_t)hash_number(job.key, file->comm->context);
+    int error = file_agree(file, MPI_SUCCESS, &token, 1);
+    file->token = token;
+    char directory[PATH_MAX];
+    if (!error && !try_side_file(file, file->folder))
+        try_side_file(file, getcwd(directory, sizeof directory) ?: "");
     return error;
 }
 
@@ -80,23 +94,25 @@ static int64_t move_apply(struct move move, int64_t before) {
     return move.adds ? before + min64(move.value, max64(move.limit - before, 0)) : move.value;
 }
 
-static int update_side_file(struct storage *side_file, struct move move, int64_t *before) {
+static int update_side_file(struct file *file, struct move move, int64_t *before) {
+    struct shared_pointer *pointer = &file->shared_pointer;
+    struct storage *side_file = &pointer->side_file;
     int64_t moved = 0;
     *before = 0;
-    int error = storage_lock(side_file, WRITING, 0, 0);
+    int error = exclusion_enter(file, side_file, pointer->exclusion, WRITING,
+                                (struct interval){0, sizeof *before});
     if (error) return error;
     error = storage_read(side_file, 0, before, sizeof *before, &moved);
     int64_t value = move_apply(move, *before);
     if (!error && value != *before)
         error = storage_write(side_file, 0, &value, sizeof value, &moved);
-    int unlocking_error = storage_unlock(side_file);
-    return error ? error : unlocking_error;
+    return exclusion_leave(file, side_file, pointer->exclusion, error);
 }
 
-static int update(struct shared_pointer *pointer, struct move move, int64_t *before) {
+static int update(struct file *file, struct move move, int64_t *before) {
+    struct shared_pointer *pointer = &file->shared_pointer;
     if (move.value) pointer->has_moved = true;
-    if (pointer->side_file.descriptor >= 0)
-        return update_side_file(&pointer->side_file, move, before);
+    if (pointer->side_file.descriptor >= 0) return update_side_file(file, move, before);
     _Atomic int64_t *word = is_copied(pointer) ? &pointer->copy : (void *)pointer->region.start;
     *before = *word;
     while (!atomic_compare_exchange_weak(word, before, move_apply(move, *before))) continue;
@@ -105,19 +121,19 @@ static int update(struct shared_pointer *pointer, struct move move, int64_t *bef
 
 int shared_pointer_add(struct file *file, int64_t change, int64_t limit, int64_t *before) {
     if (change && file->spans_hosts && is_copied(&file->shared_pointer))
-        return error_new(MPI_ERR_ACCESS,
-                         "hosts share a file pointer through a side file, but cannot make and lock "
-                         "one in "
-                         "\"%.200s\" or in the working directory",
-                         file->folder);
-    return update(&file->shared_pointer, (struct move){true, change, limit}, before);
+        return error_new(
+            MPI_ERR_ACCESS,
+            "hosts share a file pointer through a side file, but cannot make one, with "
+            "locks that hold across hosts, in \"%.200s\" or in the working directory",
+            file->folder);
+    return update(file, (struct move){true, change, limit}, before);
 }
 
 static int update_together(struct file *file, struct move move, int64_t *before) {
     struct shared_pointer *pointer = &file->shared_pointer;
     *before = INT64_MIN;
     bool acts = file->comm->rank == 0 || is_copied(pointer);
-    return file_agree(file, acts ? update(pointer, move, before) : MPI_SUCCESS, before, 1);
+    return file_agree(file, acts ? update(file, move, before) : MPI_SUCCESS, before, 1);
 }
 
 int shared_pointer_add_together(struct file *file, int64_t change, int64_t *before) {

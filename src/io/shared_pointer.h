@@ -3,7 +3,7 @@
  * soon as all ranks have it open. */
 #pragma once
 
-#include "io/storage.h"
+#include "io/exclusion.h"
 #include "job/region.h"
 
 struct file;
@@ -11,6 +11,7 @@ struct file;
 struct shared_pointer {
     struct mapping region;
     struct storage side_file;
+    enum exclusion exclusion; /* from the side file */
     /* With neither of those, each rank has a copy, which only collective calls can move. */
     _Atomic int64_t copy;
     _Atomic bool has_moved; /* by this rank, since the view was set */

@@ -1,13 +1,16 @@
 #include "io/storage.h"
 
+#include "io/batch.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
+
+enum { PIECE_BYTES = 16 * MIB };
 
 static int class_of(int cause) {
     switch (cause) {
@@ -46,6 +49,8 @@ int storage_open(struct storage *storage, const char *path, int flags, int permi
     storage->descriptor = descriptor;
     storage->name = path;
     storage->is_regular = S_ISREG(facts.st_mode);
+    storage->system = storage->is_regular ? file_system_of(descriptor) : FILE_SYSTEM_OTHER;
+    storage->is_direct = false;
     storage->is_stream = lseek(descriptor, 0, SEEK_CUR) < 0;
     return MPI_SUCCESS;
 }
@@ -53,16 +58,36 @@ int storage_open(struct storage *storage, const char *path, int flags, int permi
 int storage_close(struct storage *storage) {
     int descriptor = storage->descriptor;
     storage->descriptor = -1;
+    batch_release(storage);
     if (descriptor < 0 || !close(descriptor) || errno == EINTR) return MPI_SUCCESS;
     return storage_refuse("close", storage->name);
 }
 
-bool storage_is_on_nfs(const struct storage *storage) {
-    struct statfs facts;
-    return !fstatfs(storage->descriptor, &facts) && facts.f_type == NFS_SUPER_MAGIC;
+bool storage_bypass_cache(struct storage *storage) {
+    if (!storage->is_direct && !fcntl(storage->descriptor, F_SETFL, O_DIRECT))
+        storage->is_direct = true;
+    return storage->is_direct;
 }
 
-int storage_read(struct storage *storage, int64_t offset, void *to, int64_t bytes, int64_t *done) {
+void storage_drop_cache(struct storage *storage) {
+    posix_fadvise(storage->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+/* Closing any descriptor does it, without the wait for the disks that fsync has. A failure may have
+ * lost data. */
+int storage_flush(struct storage *storage) {
+    if (storage->system != FILE_SYSTEM_BEEGFS || storage->descriptor < 0) return MPI_SUCCESS;
+    int copy = fcntl(storage->descriptor, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0 ? fsync(storage->descriptor) : close(copy)) {
+        storage->sync_failure = errno;
+        return storage_refuse("flush", storage->name);
+    }
+    storage_drop_cache(storage); /* its "native" mode uses the page cache */
+    return MPI_SUCCESS;
+}
+
+static int read_plainly(struct storage *storage, int64_t offset, void *to, int64_t bytes,
+                        int64_t *done) {
     for (int64_t at = 0, got; at < bytes; at += got, *done += got) {
         char *next = (char *)to + at;
         got = TEMP_FAILURE_RETRY(storage->is_stream
@@ -72,6 +97,27 @@ int storage_read(struct storage *storage, int64_t offset, void *to, int64_t byte
         if (got == 0) break;
     }
     return MPI_SUCCESS;
+}
+
+/* A direct read is lost if another thread forks meanwhile, and then writes to one of its pages. So
+ * it goes to pages that hold nothing else. */
+static int read_directly(struct storage *storage, int64_t offset, char *to, int64_t bytes,
+                         int64_t *done) {
+    int64_t page = getpagesize(), piece = min64(bytes, PIECE_BYTES), got = piece;
+    char *pages = aligned_alloc(page, round_up(piece + 1, page));
+    int error = pages ? MPI_SUCCESS : error_no_memory("reading a file");
+    for (int64_t at = 0; !error && at < bytes && got == piece; at += got, *done += got) {
+        got = 0;
+        error = read_plainly(storage, offset + at, pages, min64(piece, bytes - at), &got);
+        memcpy(to + at, pages, got);
+    }
+    free(pages);
+    return error;
+}
+
+int storage_read(struct storage *storage, int64_t offset, void *to, int64_t bytes, int64_t *done) {
+    return storage->is_direct ? read_directly(storage, offset, to, bytes, done)
+                              : read_plainly(storage, offset, to, bytes, done);
 }
 
 int storage_write(struct storage *storage, int64_t offset, const void *from, int64_t bytes,
@@ -88,25 +134,46 @@ int storage_write(struct storage *storage, int64_t offset, const void *from, int
     return MPI_SUCCESS;
 }
 
+/* An NFS client would answer from its cache. */
 int storage_size(const struct storage *storage, int64_t *size) {
     struct stat facts;
+    if (storage->system == FILE_SYSTEM_NFS)
+        statx(storage->descriptor, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE,
+              &(struct statx){0});
     if (fstat(storage->descriptor, &facts)) return storage_refuse("measure", storage->name);
     *size = facts.st_size;
     return MPI_SUCCESS;
 }
 
+/* An NFS client skips the call if the size that it last saw is the one asked for. */
 int storage_resize(struct storage *storage, int64_t size) {
+    int error = storage_size(storage, &(int64_t){0});
+    if (error) return error;
     if (TEMP_FAILURE_RETRY(ftruncate(storage->descriptor, size)))
         return storage_refuse("resize", storage->name);
     storage->dirty = true;
     return MPI_SUCCESS;
 }
 
+/* They must be out of this host's cache before another host writes there. */
+static int append_zeros(struct storage *storage, int64_t size) {
+    int64_t end = 0;
+    char *zeros = calloc(min64(size, PIECE_BYTES), 1);
+    int error = zeros ? storage_size(storage, &end) : error_no_memory("reserving space");
+    while (!error && end < size)
+        error = storage_write(storage, end, zeros, min64(size - end, PIECE_BYTES), &end);
+    free(zeros);
+    return error ?: storage_sync(storage);
+}
+
+/* Where the system cannot do this, posix_fallocate would write zeros among the existing bytes, over
+ * whatever other hosts put there meanwhile. */
 int storage_preallocate(struct storage *storage, int64_t size) {
     if (size == 0) return MPI_SUCCESS;
-    do errno = posix_fallocate(storage->descriptor, 0, size);
-    while (errno == EINTR);
-    if (errno) return storage_refuse("reserve space for", storage->name);
+    if (TEMP_FAILURE_RETRY(fallocate(storage->descriptor, 0, 0, size)))
+        return errno == EOPNOTSUPP || errno == ENOSYS
+                   ? append_zeros(storage, size)
+                   : storage_refuse("reserve space for", storage->name);
     storage->dirty = true;
     return MPI_SUCCESS;
 }
@@ -119,8 +186,9 @@ static int sync_descriptor(int descriptor) {
 /* Linux reports a failed write-back once and gives up on its pages, so a second fsync would
  * succeed without them. */
 int storage_sync(struct storage *storage) {
-    if (atomic_exchange(&storage->dirty, false))
-        storage->sync_failure = sync_descriptor(storage->descriptor) ?: storage->sync_failure;
+    int failure =
+        atomic_exchange(&storage->dirty, false) ? sync_descriptor(storage->descriptor) : 0;
+    if (failure) storage->sync_failure = failure;
     errno = storage->sync_failure;
     return errno ? storage_refuse("sync", storage->name) : MPI_SUCCESS;
 }
@@ -134,21 +202,23 @@ int storage_sync_folder(const char *folder) {
     return error;
 }
 
-static int set_lock(const struct storage *storage, short type, int64_t offset, int64_t bytes) {
+static int set_lock(const struct storage *storage, int command, short type, int64_t offset,
+                    int64_t bytes) {
     struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = bytes};
-    if (!TEMP_FAILURE_RETRY(fcntl(storage->descriptor, F_OFD_SETLKW, &range))) return MPI_SUCCESS;
-    return storage_refuse(type == F_UNLCK ? "unlock" : "lock", storage->name);
+    return TEMP_FAILURE_RETRY(fcntl(storage->descriptor, command, &range)) ? errno : 0;
 }
 
 int storage_lock(struct storage *storage, enum direction direction, int64_t offset, int64_t bytes) {
-    pthread_mutex_lock(&storage->mutex);
-    int error = set_lock(storage, direction == WRITING ? F_WRLCK : F_RDLCK, offset, bytes);
-    if (error) pthread_mutex_unlock(&storage->mutex);
-    return error;
+    return set_lock(storage, F_OFD_SETLKW, direction == WRITING ? F_WRLCK : F_RDLCK, offset, bytes)
+               ? storage_refuse("lock", storage->name)
+               : MPI_SUCCESS;
+}
+
+int storage_try_lock(struct storage *storage, int64_t offset) {
+    return set_lock(storage, F_OFD_SETLK, F_WRLCK, offset, 1);
 }
 
 int storage_unlock(struct storage *storage) {
-    int error = set_lock(storage, F_UNLCK, 0, 0);
-    pthread_mutex_unlock(&storage->mutex);
-    return error;
+    return set_lock(storage, F_OFD_SETLKW, F_UNLCK, 0, 0) ? storage_refuse("unlock", storage->name)
+                                                          : MPI_SUCCESS;
 }

@@ -2,18 +2,22 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/file_system.h"
 
 #include <pthread.h>
 
 enum direction { READING, WRITING };
 
 struct storage {
-    int descriptor;     /* -1 while closed */
-    const char *name;   /* borrowed, for messages */
-    bool is_regular;    /* and so has a size */
-    bool is_stream;     /* a pipe or terminal, which ignores offsets */
-    _Atomic bool dirty; /* changed since the last storage_sync */
-    int sync_failure;   /* an errno */
+    int descriptor;           /* -1 while closed */
+    const char *name;         /* borrowed, for messages */
+    bool is_regular;          /* and so has a size */
+    bool is_stream;           /* a pipe or terminal, which ignores offsets */
+    _Atomic bool dirty;       /* changed since the last storage_sync */
+    _Atomic int sync_failure; /* an errno */
+    enum file_system system;
+    _Atomic bool is_direct;              /* reads and writes go straight to the NFS server */
+    _Atomic unsigned long spare_context; /* of Linux's asynchronous I/O, for batches */
     /* The system's locks belong to the descriptor, so they do not keep this process's threads
      * apart. */
     pthread_mutex_t mutex;
@@ -28,7 +32,15 @@ COLD int storage_refuse(const char *action, const char *name);
 int storage_open(struct storage *storage, const char *path, int flags, int permissions);
 int storage_close(struct storage *storage);
 
-bool storage_is_on_nfs(const struct storage *storage);
+/* For NFS, which asks for no alignment. Returns whether it worked. */
+bool storage_bypass_cache(struct storage *storage);
+
+/* Forgets what has been read. */
+void storage_drop_cache(struct storage *storage);
+
+/* A BeeGFS client holds writes back and reads ahead, whatever other hosts do. This sends the former
+ * and forgets the latter. Elsewhere it does nothing. */
+int storage_flush(struct storage *storage);
 
 /* Both add what they have moved to *done. Only the end of the file makes a read short. */
 int storage_read(struct storage *storage, int64_t offset, void *to, int64_t bytes, int64_t *done);
@@ -45,7 +57,11 @@ int storage_sync(struct storage *storage);
 /* Puts the names in a folder on disk. */
 int storage_sync_folder(const char *folder);
 
-/* Waits until no one else has a conflicting lock on the range; 0 bytes stand for all that follow.
- * A holder never waits for anything but the file. */
+/* Waits until no other descriptor has a conflicting lock on the range. */
 int storage_lock(struct storage *storage, enum direction direction, int64_t offset, int64_t bytes);
+
+/* Locks one byte for writing, if that needs no wait. Returns 0 or an errno. */
+int storage_try_lock(struct storage *storage, int64_t offset);
+
+/* Gives up all of the descriptor's locks. */
 int storage_unlock(struct storage *storage);

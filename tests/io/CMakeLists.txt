@@ -13,3 +13,24 @@ mpi_test(threads.c RANKS 2 AS hosts ENV TUTTI_PRETEND_HOSTS=0,1 TUTTI_PROGRESS_T
 
 network_test(views.c ON 2+2 ENV TEST_SEED=3 ARGS 10)
 network_test(pointers.c ON interleaved)
+
+mpi_test(waiting.c RANKS 3)
+mpi_test(waiting.c RANKS 3 AS hosts ENV TUTTI_PRETEND_HOSTS=0,1)
+network_test(waiting.c ON 1+1+1)
+
+foreach(system beegfs lustre)
+  mpi_test(imitation.c clients.c RANKS 3 AS ${system}
+           ENV TEST_IMITATE=${system} TUTTI_PRETEND_HOSTS=0,1,2)
+endforeach()
+test_program(holder check dead_holder.c imitation.c)
+register_test(io/dead_holder "TEST_IMITATE=lustre;TUTTI_PRETEND_HOSTS=0,1"
+              ${PREFIX}/bin/mpiexec --with-ft -n 2 $<TARGET_FILE:${holder}>)
+
+# An emulated machine is too slow for sanitizers.
+if(TUTTI_VARIANT STREQUAL release)
+  test_program(clients check clients.c)
+  test_program(names check names.c)
+  register_test(io/nfs "" ${CMAKE_CURRENT_SOURCE_DIR}/on-nfs ${PREFIX}/bin/mpiexec
+                ${CMAKE_CURRENT_BINARY_DIR})
+  set_tests_properties(io/nfs PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 COST 1000)
+endif()

@@ -12,7 +12,7 @@
 
 enum { RECORDS = 200, RANK_LIMIT = 8 };
 
-static bool lacks_locks;
+static enum { WORKING, MISSING, LOCAL } locks;
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int fcntl(int descriptor, int command, ...) {
@@ -20,10 +20,10 @@ int fcntl(int descriptor, int command, ...) {
     va_start(rest, command);
     void *argument = va_arg(rest, void *);
     va_end(rest);
-    if (!lacks_locks || command != F_OFD_SETLKW)
+    if (locks == WORKING || (command != F_OFD_SETLKW && command != F_OFD_SETLK))
         return (int)syscall(SYS_fcntl, descriptor, command, argument);
     errno = ENOSYS;
-    return -1;
+    return locks == MISSING ? -1 : 0;
 }
 
 static MPI_Offset shared_position(MPI_File file) {
@@ -153,6 +153,20 @@ static void test_pipe_on_one_rank(void) {
     close(ends[0]);
 }
 
+/* Nothing is known of this file system's caches, so no lock file can stand in. */
+static void test_hosts_refuse_to_trust_locks(void) {
+    if (!getenv("TUTTI_PRETEND_HOSTS")) return;
+    MPI_File file = open_ints();
+    EXPECT_ERROR(MPI_File_write_shared(file, &world_rank, 1, MPI_INT, MPI_STATUS_IGNORE),
+                 MPI_ERR_ACCESS, "locks that hold across hosts");
+    EXPECT_ERROR(MPI_File_set_atomicity(file, true), MPI_ERR_UNSUPPORTED_OPERATION,
+                 "locks that hold across hosts");
+    int is_atomic;
+    OK(MPI_File_get_atomicity(file, &is_atomic));
+    EXPECT(!is_atomic);
+    OK(MPI_File_close(&file));
+}
+
 int main(void) {
     test_start();
     scratch_enter();
@@ -162,9 +176,11 @@ int main(void) {
     test_append();
     test_pipe();
     test_pipe_on_one_rank();
-    lacks_locks = true;
-    test_ordered();
-    test_append();
+    for (locks = MISSING; locks <= LOCAL; locks++) {
+        test_ordered();
+        test_append();
+        test_hosts_refuse_to_trust_locks();
+    }
     scratch_leave();
     return test_finish();
 }

@@ -1,20 +1,33 @@
 #include "io/scratch.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/tutti-io-XXXXXX";
+static char folder[PATH_MAX]; /* as the server has it */
 
 void scratch_enter(void) {
+    const char *nfs = getenv("TEST_NFS");
+    snprintf(folder, sizeof folder, "%s/%s/tutti-io-XXXXXX", nfs ?: "", nfs ? "server" : "tmp");
     if (world_rank == 0) EXPECT(mkdtemp(folder) && !chmod(folder, 0755));
     MPI_Bcast(folder, sizeof folder, MPI_CHAR, 0, WORLD);
-    EXPECT(!chdir(folder));
+    EXPECT(!chdir(nfs ?: folder));
+    if (nfs) EXPECT(!chdir(world_rank % 2 ? "1" : "0") && !chdir(strrchr(folder, '/') + 1));
 }
 
+/* An NFS client removes its .nfs files in the background. */
 void scratch_leave(void) {
     MPI_Barrier(WORLD);
-    if (world_rank == 0) EXPECT(!rmdir(folder));
+    for (int tries = getenv("TEST_NFS") ? 500 : 1; world_rank == 0 && rmdir(folder); usleep(10000))
+        EXPECT(--tries > 0);
+}
+
+static int open_on_server(const char *name, int flags) {
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return open(path, flags, 0644);
 }
 
 MPI_File open_file(MPI_Comm comm, const char *name, int amode) {
@@ -43,14 +56,14 @@ void deal_ints(MPI_File file, int run) {
 }
 
 int64_t posix_read(const char *name, void *bytes, int64_t capacity) {
-    int descriptor = open(name, O_RDONLY);
+    int descriptor = open_on_server(name, O_RDONLY);
     int64_t length = read(descriptor, bytes, capacity);
     EXPECT(length >= 0 && !close(descriptor));
     return length;
 }
 
 void posix_replace(const char *name, const void *bytes, int64_t length) {
-    int descriptor = open(name, O_WRONLY | O_CREAT, 0644);
+    int descriptor = open_on_server(name, O_WRONLY | O_CREAT);
     EXPECT(write(descriptor, bytes, length) == length && !ftruncate(descriptor, length));
     EXPECT(!close(descriptor));
 }

@@ -1,9 +1,11 @@
 #include "comm/dynamic/names.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/lock.h"
 #include "base/settings.h"
-#include "comm/dynamic/port_name.h"
+#include "comm/dynamic/name_file.h"
+#include "comm/dynamic/socket_line.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,8 +20,10 @@
 
 #define ENDING ".tutti-name"
 
-/* The bytes of a file that are locked: briefly by whoever looks at it, and by its publisher. */
-enum { BYTE_OF_VISITOR, BYTE_OF_PUBLISHER };
+#define KNOCKING_TIME ((int64_t)5 * SECOND)
+
+/* How long a publisher on another host may take between making its file and writing it. */
+enum { WRITING_TIME = 2 * SECOND, WRITING_CHECK_INTERVAL = 20 * MILLISECOND };
 
 static struct publication {
     struct publication *next;
@@ -51,66 +55,83 @@ static void make_folders(char *path) {
     }
 }
 
-/* These locks belong to the descriptor, so they also work between the threads of one process. */
-static bool lock_byte(int file, int command, short type, off_t byte) {
-    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-    return !TEMP_FAILURE_RETRY(fcntl(file, command, &lock));
+/* The system answers for a port, however busy its process is. */
+static bool answers_at(struct socket_address address) {
+    int line = socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (line < 0) return false;
+    int cause = connect(line, (struct sockaddr *)&address.storage, address.length) ? errno : 0;
+    if (cause == EINPROGRESS && socket_await(&(struct pollfd){.fd = line, .events = POLLOUT}, 1,
+                                             clock_nanoseconds() + KNOCKING_TIME))
+        getsockopt(line, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
+    close(line);
+    return !cause;
 }
 
-/* Opens the file that has the path now, and keeps other visitors out. Sets errno if it fails. */
-static int visit(const char *path, int flags) {
-    for (;;) {
-        struct stat status = {0};
-        int file = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, S_IRUSR | S_IWUSR);
-        if (file < 0) return -1;
-        int cause = !lock_byte(file, F_OFD_SETLKW, F_WRLCK, BYTE_OF_VISITOR) || fstat(file, &status)
-                        ? errno
-                    : status.st_uid != geteuid() ? EACCES
-                                                 : 0;
-        if (!cause && status.st_nlink > 0) return file;
-        close(file);
-        errno = cause;
-        if (cause) return -1;
-    }
+/* It stays unseen if what it has published is no port's name. */
+static enum publisher ask_port(const char *port_name) {
+    struct port_name name;
+    if (port_name_read(port_name, &name)) return PUBLISHER_UNSEEN;
+    return answers_at(port_name_local_address(&name)) ||
+                   (name.internet.length && answers_at(name.internet))
+               ? PUBLISHER_RUNS
+               : PUBLISHER_ENDED;
 }
 
-static bool take_over(int file) { return lock_byte(file, F_OFD_SETLK, F_WRLCK, BYTE_OF_PUBLISHER); }
-
-/* A child that the program has forked shares the descriptor, so closing alone would not unlock. */
-static void leave(int file) {
-    lock_byte(file, F_OFD_SETLK, F_UNLCK, BYTE_OF_VISITOR);
-    lock_byte(file, F_OFD_SETLK, F_UNLCK, BYTE_OF_PUBLISHER);
-    close(file);
+/* Finds who has published at the path, and removes the file of one that has surely ended. Returns
+ * false, and sets errno, if the file cannot be used. */
+static bool inspect(const char *path, char *port_name, enum publisher *publisher) {
+    *publisher = PUBLISHER_ENDED;
+    int file = name_file_visit(path, 0);
+    if (file < 0) return errno == ENOENT;
+    bool is_read = name_file_read(file, port_name, publisher);
+    int cause = errno;
+    if (is_read && *publisher == PUBLISHER_ENDED) unlink(path);
+    name_file_leave(file);
+    errno = cause;
+    return is_read || cause == ESTALE; /* another host has just removed it */
 }
 
-/* Removes the files of publishers that ended without unpublishing. */
 static void sweep_folder_of(const char *path) {
-    char pattern[PATH_MAX];
+    char pattern[PATH_MAX], port_name[PORT_NAME_BYTES];
     glob_t found;
     snprintf(pattern, sizeof pattern, "%.*s/*" ENDING, (int)(strrchr(path, '/') - path), path);
     if (glob(pattern, GLOB_NOSORT, NULL, &found)) return;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        int file = visit(found.gl_pathv[i], 0);
-        if (file >= 0 && take_over(file)) unlink(found.gl_pathv[i]);
-        if (file >= 0) leave(file);
-    }
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        inspect(found.gl_pathv[i], port_name, &(enum publisher){0});
     globfree(&found);
+}
+
+/* Visits the name's file, and finds who else has a claim to it. Where locks do not keep two new
+ * publishers apart, the one that made the file wins. */
+static int visit_to_publish(const char *path, enum publisher *rival) {
+    char port_name[PORT_NAME_BYTES];
+    for (int64_t deadline = clock_nanoseconds() + WRITING_TIME;;) {
+        int file = name_file_visit(path, O_CREAT | O_EXCL);
+        bool is_new = file >= 0;
+        if (!is_new && errno == EEXIST) file = name_file_visit(path, O_CREAT);
+        if (file < 0) return -1;
+        int cause = name_file_read(file, port_name, rival) ? 0 : errno;
+        if (!cause && *rival == PUBLISHER_UNSEEN) *rival = ask_port(port_name);
+        if (!cause && (*rival != PUBLISHER_PENDING || is_new || clock_nanoseconds() > deadline))
+            return file;
+        name_file_leave(file);
+        errno = cause;
+        if (cause) return -1;
+        usleep(WRITING_CHECK_INTERVAL / MICROSECOND);
+    }
 }
 
 static int write_file(struct publication *entry, const char *service) {
     make_folders(entry->path);
     sweep_folder_of(entry->path);
-    int file = entry->file = visit(entry->path, O_CREAT), error = MPI_SUCCESS;
+    enum publisher rival;
+    int file = entry->file = visit_to_publish(entry->path, &rival), error = MPI_SUCCESS;
     if (file < 0) return describe_failure(entry->path, MPI_ERR_SERVICE);
-    if (!take_over(file))
+    if (rival == PUBLISHER_RUNS)
         error = error_new(MPI_ERR_SERVICE, "\"%.200s\" is published already", service);
-    else if (pwrite(file, entry->port_name, PORT_NAME_BYTES, 0) != PORT_NAME_BYTES)
+    else if (!name_file_publish(file, entry->port_name))
         error = describe_failure(entry->path, MPI_ERR_SERVICE);
-    /* On a network file system, unlocking is also what lets other hosts see the text. */
-    if (error)
-        leave(file);
-    else
-        lock_byte(file, F_OFD_SETLK, F_UNLCK, BYTE_OF_VISITOR);
+    if (error) name_file_leave(file);
     return error;
 }
 
@@ -147,9 +168,7 @@ int names_unpublish(const char *service, const char *port_name) {
     if (!entry)
         return error_new(MPI_ERR_SERVICE,
                          "this process has not published \"%.200s\" with that port", service);
-    lock_byte(entry->file, F_OFD_SETLKW, F_WRLCK, BYTE_OF_VISITOR);
-    unlink(path);
-    leave(entry->file);
+    name_file_withdraw(entry->file, path, port_name);
     free(entry);
     return MPI_SUCCESS;
 }
@@ -158,15 +177,11 @@ int names_look_up(const char *service, char *port_name) {
     char path[PATH_MAX], text[PORT_NAME_BYTES] = "";
     int error = make_path(service, MPI_ERR_NAME, path);
     if (error) return error;
-    int file = visit(path, 0);
-    if (file < 0 && errno != ENOENT) return describe_failure(path, MPI_ERR_NAME);
-    bool is_published = file >= 0 && !take_over(file);
-    if (!is_published)
-        error = error_new(MPI_ERR_NAME, "no running process has published \"%.200s\"", service);
-    else if (pread(file, text, sizeof text - 1, 0) < 0)
-        error = describe_failure(path, MPI_ERR_NAME);
-    if (file >= 0 && !is_published) unlink(path);
-    if (file >= 0) leave(file);
-    if (!error) memcpy(port_name, text, strlen(text) + 1);
-    return error;
+    enum publisher publisher;
+    if (!inspect(path, text, &publisher)) return describe_failure(path, MPI_ERR_NAME);
+    if (publisher == PUBLISHER_UNSEEN) publisher = ask_port(text);
+    if (publisher == PUBLISHER_ENDED || publisher == PUBLISHER_PENDING)
+        return error_new(MPI_ERR_NAME, "no running process has published \"%.200s\"", service);
+    memcpy(port_name, text, strlen(text) + 1);
+    return MPI_SUCCESS;
 }

@@ -1,5 +1,5 @@
 /* The name service. A published name is a file in the folder that TUTTI_NAMES chooses. It counts
- * only while its publisher holds a lock on it, which the kernel drops when that process ends. */
+ * only while its publisher runs. */
 #pragma once
 
 int names_publish(const char *service, const char *port_name);

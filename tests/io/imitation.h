@@ -1,0 +1,5 @@
+#pragma once
+
+#include <stdbool.h>
+
+extern bool imitation_dies_at_write;
