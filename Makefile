@@ -19,8 +19,8 @@ TESTS := threaded_tests
 ONLY ?= ^(network/)?threads/
 endif
 
-.PHONY: all configure install package demo bench bench-network test test-aarch64 binaries fuzz lint \
-    settings clean
+.PHONY: all configure install package demo bench bench-network test test-nfs test-aarch64 binaries \
+    fuzz lint settings clean
 
 all: configure
 	@$(BUILD)
@@ -54,6 +54,12 @@ test: all
 	@$(BUILD) --target $(TESTS)
 	ctest --test-dir $(CMAKE_DIR) --output-on-failure --no-tests=error --parallel $(TEST_JOBS) \
 	    -R '$(or $(ONLY),.)' -E '$(or $(EXCEPT),^$$)' $(if $(QUICK),-LE again)
+
+# Files on real NFS mounts, in an emulated machine. Once this has installed that, `make test` has the
+# quick part.
+test-nfs:
+	@scripts/setup build test guest
+	@TEST_SAMPLE=all $(MAKE) test ONLY=io/nfs
 
 # Packaged programs that were built for other MPIs. ONLY=Quick needs no micromamba.
 binaries: all

@@ -1,6 +1,9 @@
 #include "base/file_system.h"
 
-#include <fcntl.h>
+#include "base/clock.h"
+#include "base/hash.h"
+
+#include <errno.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
@@ -12,6 +15,7 @@
 #include <unistd.h>
 
 enum { LUSTRE_MAGIC = 0x0BD00BD0, BEEGFS_MAGIC = 0x19830326 };
+enum { FIRST_PAUSE = 100 * MICROSECOND, DOUBLINGS = 8 };
 
 enum file_system file_system_of(int descriptor) {
     struct statfs facts;
@@ -55,6 +59,22 @@ void file_system_forget_absence(const char *path) {
     if (made < 0) return;
     close(made);
     unlink(path);
+}
+
+/* The pauses are random, so that waiters do not keep in step. */
+void file_system_back_off(int *tries) {
+    uint64_t limit = (uint64_t)FIRST_PAUSE << *tries;
+    usleep(hash_number(getpid(), clock_nanoseconds()) % limit / MICROSECOND);
+    *tries += *tries < DOUBLINGS;
+}
+
+/* An NFS client that misses the server's word that a lock is free sleeps for 30 s. Under contention
+ * that happens often, so there it is asked again instead. */
+bool file_system_await_lock(enum file_system system, int descriptor, struct flock *lock) {
+    int command = system == FILE_SYSTEM_NFS ? F_OFD_SETLK : F_OFD_SETLKW, tries = 0;
+    for (; TEMP_FAILURE_RETRY(fcntl(descriptor, command, lock)); file_system_back_off(&tries))
+        if (command == F_OFD_SETLKW || errno != EAGAIN) return false;
+    return true;
 }
 
 /* A line of mountinfo has the device in its third field, and the options in its last. */

@@ -1,6 +1,7 @@
 /* The file systems that hosts share, and the ways in which they are not like a local one. */
 #pragma once
 
+#include <fcntl.h>
 #include <stdbool.h>
 
 enum file_system { FILE_SYSTEM_OTHER, FILE_SYSTEM_NFS, FILE_SYSTEM_LUSTRE, FILE_SYSTEM_BEEGFS };
@@ -13,6 +14,12 @@ void file_system_refresh(const char *path);
 
 /* For a file that another host is known to have made, but that a refresh has not revealed. */
 void file_system_forget_absence(const char *path);
+
+/* Sleeps between tries at something that another host holds: longer after more, up to a limit. */
+void file_system_back_off(int *tries);
+
+/* As F_OFD_SETLKW. Returns false, and sets errno, if it fails. */
+bool file_system_await_lock(enum file_system system, int descriptor, struct flock *lock);
 
 /* Whether the mount is of a kind whose fcntl locks may not reach other hosts. */
 bool file_system_has_local_locks(int descriptor);

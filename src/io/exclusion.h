@@ -7,9 +7,9 @@
 struct file;
 
 enum exclusion {
-    EXCLUSION_NONE,      /* there is no way */
-    EXCLUSION_RANGES,    /* fcntl locks */
-    EXCLUSION_LOCK_FILE, /* whoever has made file->lock_path may go on, and then removes it */
+    EXCLUSION_NONE, /* there is no way */
+    EXCLUSION_RANGES,
+    EXCLUSION_LOCK_FILE,
 };
 
 /* Collective. Many mounts grant locks that other hosts know nothing of, so this tries them out. */

@@ -50,7 +50,7 @@ int storage_open(struct storage *storage, const char *path, int flags, int permi
     storage->name = path;
     storage->is_regular = S_ISREG(facts.st_mode);
     storage->system = storage->is_regular ? file_system_of(descriptor) : FILE_SYSTEM_OTHER;
-    storage->is_direct = false;
+    storage->is_direct = storage->is_anchored = false;
     storage->is_stream = lseek(descriptor, 0, SEEK_CUR) < 0;
     return MPI_SUCCESS;
 }
@@ -200,25 +200,4 @@ int storage_sync_folder(const char *folder) {
     int error = sync_descriptor(descriptor) ? storage_refuse("sync", folder) : MPI_SUCCESS;
     close(descriptor);
     return error;
-}
-
-static int set_lock(const struct storage *storage, int command, short type, int64_t offset,
-                    int64_t bytes) {
-    struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = bytes};
-    return TEMP_FAILURE_RETRY(fcntl(storage->descriptor, command, &range)) ? errno : 0;
-}
-
-int storage_lock(struct storage *storage, enum direction direction, int64_t offset, int64_t bytes) {
-    return set_lock(storage, F_OFD_SETLKW, direction == WRITING ? F_WRLCK : F_RDLCK, offset, bytes)
-               ? storage_refuse("lock", storage->name)
-               : MPI_SUCCESS;
-}
-
-int storage_try_lock(struct storage *storage, int64_t offset) {
-    return set_lock(storage, F_OFD_SETLK, F_WRLCK, offset, 1);
-}
-
-int storage_unlock(struct storage *storage) {
-    return set_lock(storage, F_OFD_SETLKW, F_UNLCK, 0, 0) ? storage_refuse("unlock", storage->name)
-                                                          : MPI_SUCCESS;
 }

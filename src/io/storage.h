@@ -18,6 +18,7 @@ struct storage {
     enum file_system system;
     _Atomic bool is_direct;              /* reads and writes go straight to the NFS server */
     _Atomic unsigned long spare_context; /* of Linux's asynchronous I/O, for batches */
+    bool is_anchored;                    /* see range_lock.c */
     /* The system's locks belong to the descriptor, so they do not keep this process's threads
      * apart. */
     pthread_mutex_t mutex;
@@ -56,12 +57,3 @@ int storage_sync(struct storage *storage);
 
 /* Puts the names in a folder on disk. */
 int storage_sync_folder(const char *folder);
-
-/* Waits until no other descriptor has a conflicting lock on the range. */
-int storage_lock(struct storage *storage, enum direction direction, int64_t offset, int64_t bytes);
-
-/* Locks one byte for writing, if that needs no wait. Returns 0 or an errno. */
-int storage_try_lock(struct storage *storage, int64_t offset);
-
-/* Gives up all of the descriptor's locks. */
-int storage_unlock(struct storage *storage);

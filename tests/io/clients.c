@@ -31,7 +31,7 @@ static void expect_contents(MPI_File file, const void *expected, int bytes) {
     char found[BYTES];
     MPI_Status status;
     EXPECT_EQUAL(size_of(file), bytes);
-    OK(MPI_File_read_at(file, 0, found, bytes + 1, MPI_BYTE, &status));
+    OK(MPI_File_read_at(file, 0, found, bytes, MPI_BYTE, &status));
     EXPECT_EQUAL(count_of(&status, MPI_BYTE), bytes);
     EXPECT(!memcmp(found, expected, bytes));
 }
@@ -43,15 +43,16 @@ static void close_and_delete(MPI_File file, const char *name) {
     MPI_Barrier(WORLD);
 }
 
-/* Each round, the ranks write neighbouring runs at a random place. */
+/* Each round, the ranks write neighbouring runs at a random place. Now and then one only reads. */
 static void test_separate_opens(void) {
     MPI_File file = open_file(MPI_COMM_SELF, "apart", CREATE);
     MPI_File reader = open_file(MPI_COMM_SELF, "apart", MPI_MODE_RDONLY);
     char model[BYTES] = "";
     for (int round = 1, size = 0; round <= rounds; round++) {
-        int at = random_between(&common, 0, (BYTES - 100) * round / rounds);
+        int at = random_between(&common, 0, round % 3 ? (BYTES - 100) * round / rounds : size / 2);
         for (int rank = 0, run; rank < world_size; rank++, at += run) {
-            run = random_between(&common, 1, 10);
+            run = round % 3 == 0 && rank == round / 3 % world_size ? 0
+                                                                   : random_between(&common, 1, 10);
             memset(model + at, round * RANK_LIMIT + rank, run);
             if (rank == world_rank)
                 OK(MPI_File_write_at(file, at, model + at, run, MPI_BYTE, NO_STATUS));
@@ -228,6 +229,44 @@ static void test_finding_what_seemed_absent(void) {
     if (world_rank == 1) OK(MPI_File_delete("doomed", MPI_INFO_NULL));
 }
 
+/* It takes several pieces, and meets the end of the file. */
+static void test_large_access(void) {
+    enum { COUNT = (17 << 20) / sizeof(int) };
+    MPI_File file = open_file(WORLD, "large", TEMPORARY);
+    int *values = allocate(2 * (size_t)COUNT, sizeof *values), wrong = 0;
+    for (int i = 0; world_rank == 0 && i < COUNT; i++) values[i] = i;
+    OK(MPI_File_write_at(file, 3, values, world_rank ? 0 : COUNT, MPI_INT, NO_STATUS));
+    sync_all(file);
+    MPI_Status status;
+    OK(MPI_File_read_at(file, 3, values, 2 * COUNT, MPI_INT, &status));
+    EXPECT_EQUAL(count_of(&status, MPI_INT), COUNT);
+    for (int i = 0; i < COUNT; i++) wrong += values[i] != i;
+    EXPECT_EQUAL(wrong, 0);
+    free(values);
+    OK(MPI_File_close(&file));
+}
+
+/* For a disk of 8 MiB. Scattered writes travel in batches, yet the status must be exact. */
+static void test_full_disk(void) {
+    enum { RUN = 1 << 14, COUNT = 200 * RUN };
+    if (world_rank != 0) return;
+    MPI_File file = open_file(MPI_COMM_SELF, "full", TEMPORARY);
+    deal_ints(file, RUN);
+    int *values = allocate(COUNT, sizeof *values);
+    for (int i = 0; i < COUNT; i++) values[i] = i + 1;
+    MPI_Status status;
+    EXPECT_ERROR(MPI_File_write_at(file, 0, values, COUNT, MPI_INT, &status), MPI_ERR_NO_SPACE,
+                 "full");
+    int written = count_of(&status, MPI_INT), wrong = 0;
+    EXPECT(written > 64 * RUN && written < COUNT);
+    memset(values, 0, COUNT * sizeof *values);
+    OK(MPI_File_read_at(file, 0, values, written, MPI_INT, NO_STATUS));
+    for (int i = 0; i < written; i++) wrong += values[i] != i + 1;
+    EXPECT_EQUAL(wrong, 0);
+    free(values);
+    OK(MPI_File_close(&file));
+}
+
 static void test_preallocating_either_way(void) {
     test_preallocating(MPI_MODE_RDWR);
     test_preallocating(MPI_MODE_WRONLY);
@@ -236,18 +275,21 @@ static void test_preallocating_either_way(void) {
 static const struct {
     const char *name;
     void (*run)(void);
+    bool needs_naming;
 } tests[] = {
-    {"create", test_creating_what_seemed_absent},
-    {"replace", test_replaced_file},
-    {"find", test_finding_what_seemed_absent},
-    {"separate", test_separate_opens},
-    {"resize", test_resizing},
-    {"preallocate", test_preallocating_either_way},
-    {"append", test_appending},
-    {"aggregate", test_own_writes_survive_aggregation},
-    {"shared", test_shared_pointer},
-    {"atomic", test_atomic_mode},
-    {"flock", test_programs_own_lock_is_no_obstacle},
+    {"create", test_creating_what_seemed_absent, false},
+    {"replace", test_replaced_file, false},
+    {"find", test_finding_what_seemed_absent, false},
+    {"separate", test_separate_opens, false},
+    {"resize", test_resizing, false},
+    {"preallocate", test_preallocating_either_way, false},
+    {"append", test_appending, false},
+    {"aggregate", test_own_writes_survive_aggregation, false},
+    {"shared", test_shared_pointer, false},
+    {"atomic", test_atomic_mode, false},
+    {"flock", test_programs_own_lock_is_no_obstacle, false},
+    {"large", test_large_access, true},
+    {"full", test_full_disk, true},
 };
 
 /* Arguments choose tests by name. TEST_ROUNDS makes some longer. */
@@ -258,7 +300,7 @@ int main(int argc, char **argv) {
     scratch_enter();
     int ran = 0;
     for (int i = 0; i < LENGTH(tests); i++) {
-        bool is_chosen = argc == 1;
+        bool is_chosen = argc == 1 && !tests[i].needs_naming;
         for (int j = 1; j < argc; j++) is_chosen |= !strcmp(argv[j], tests[i].name);
         if (is_chosen) tests[i].run();
         ran += is_chosen;

@@ -1,7 +1,8 @@
 /* Stands in for the C library's calls, and makes each process a client of a file system whose locks
- * reach no other and that cannot reserve space. TEST_IMITATE says which:
+ * reach no other. TEST_IMITATE says which:
  *   lustre   with localflock; its caches are coherent
- *   beegfs   with one buffer for each file, which holds either writes or what was read ahead */
+ *   beegfs   with one buffer for each file, which holds either writes or what was read ahead; it
+ *            cannot reserve space */
 #include "io/imitation.h"
 
 #include "support/expect.h"
@@ -53,9 +54,8 @@ static void empty(struct cache *cache) {
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
-/* Only the files that the library asks about get a cache. */
 int fstatfs(int descriptor, struct statfs *facts) {
-    find_cache(descriptor, true);
+    (void)descriptor;
     *facts = (struct statfs){.f_type = is_beegfs() ? 0x19830326 : 0x0BD00BD0};
     return 0;
 }
@@ -70,8 +70,7 @@ int fcntl(int descriptor, int command, ...) {
 }
 
 int fallocate(int descriptor, int mode, off_t offset, off_t length) {
-    if (!find_cache(descriptor, false))
-        return (int)syscall(SYS_fallocate, descriptor, mode, offset, length);
+    if (!is_beegfs()) return (int)syscall(SYS_fallocate, descriptor, mode, offset, length);
     errno = EOPNOTSUPP;
     return -1;
 }
@@ -79,7 +78,7 @@ int fallocate(int descriptor, int mode, off_t offset, off_t length) {
 ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
     if (imitation_dies_at_write) raise(SIGKILL);
     usleep(50); /* lets other ranks in */
-    struct cache *cache = find_cache(descriptor, false);
+    struct cache *cache = find_cache(descriptor, true);
     empty(cache);
     if (!cache || bytes > sizeof cache->bytes)
         return syscall(SYS_pwrite64, descriptor, data, bytes, offset);
@@ -90,7 +89,7 @@ ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
 }
 
 ssize_t pread(int descriptor, void *data, size_t bytes, off_t offset) {
-    struct cache *cache = find_cache(descriptor, false);
+    struct cache *cache = find_cache(descriptor, true);
     if (!cache) return syscall(SYS_pread64, descriptor, data, bytes, offset);
     if (cache->writer >= 0 || offset < cache->offset ||
         offset >= cache->offset + (off_t)cache->length) {

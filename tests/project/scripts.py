@@ -32,6 +32,15 @@ class Setup(CommandTest):
         self.assertIn("sudo apt-get install make cmake\n", done.stderr)
         self.assertEqual(done.returncode, 1)
 
+    def test_without_the_rights_the_guest_is_left_out(self):
+        done = self.set_up("guest", id="echo 1000", **{"apt-get": "exit 9"})
+        self.assertIn("NFS will not be tested", done.stderr)
+        self.assertEqual(done.returncode, 0)
+
+    def test_a_missing_guest_is_a_skip(self):
+        done = run(ROOT / "tests/testbed/with-guest", "true", env={"HOME": str(self.folder())})
+        self.assertEqual(done.returncode, 77)
+
     def test_unknown_group(self):
         self.assert_ends(self.set_up("everything"), 2, "not one of")
 

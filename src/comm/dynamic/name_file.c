@@ -21,9 +21,15 @@ struct record {
 };
 
 /* These locks belong to the descriptor, so they also work between the threads of one process. */
-static bool lock_byte(int file, int command, short type, off_t byte) {
+static bool lock_byte(int file, short type, off_t byte) {
     struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-    return !TEMP_FAILURE_RETRY(fcntl(file, command, &lock));
+    return !TEMP_FAILURE_RETRY(fcntl(file, F_OFD_SETLK, &lock));
+}
+
+static bool await_turn(int file) {
+    struct flock lock = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = BYTE_OF_VISITOR, .l_len = 1};
+    return file_system_await_lock(file_system_of(file), file, &lock);
 }
 
 /* On NFS, a removed file lives on under another name while the remover has it open. */
@@ -41,10 +47,9 @@ int name_file_visit(const char *path, int flags) {
         file_system_refresh(path);
         int file = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, S_IRUSR | S_IWUSR);
         if (file < 0) return -1;
-        int cause = !lock_byte(file, F_OFD_SETLKW, F_WRLCK, BYTE_OF_VISITOR) || fstat(file, &status)
-                        ? errno
-                    : status.st_uid != geteuid() ? EACCES
-                                                 : 0;
+        int cause = !await_turn(file) || fstat(file, &status) ? errno
+                    : status.st_uid != geteuid()              ? EACCES
+                                                              : 0;
         bool is_lost = cause == ESTALE || has_lost_name(file, path);
         if (!cause && !is_lost) return file;
         name_file_leave(file);
@@ -55,8 +60,8 @@ int name_file_visit(const char *path, int flags) {
 
 /* A child that the program has forked shares the descriptor, so closing alone would not unlock. */
 void name_file_leave(int file) {
-    lock_byte(file, F_OFD_SETLK, F_UNLCK, BYTE_OF_PUBLISHER);
-    lock_byte(file, F_OFD_SETLK, F_UNLCK, BYTE_OF_VISITOR);
+    lock_byte(file, F_UNLCK, BYTE_OF_PUBLISHER);
+    lock_byte(file, F_UNLCK, BYTE_OF_VISITOR);
     close(file);
 }
 
@@ -71,7 +76,7 @@ static uint64_t mount_of(int file) {
 
 bool name_file_read(int file, char port_name[PORT_NAME_BYTES], enum publisher *publisher) {
     struct record record = {0};
-    bool is_free = lock_byte(file, F_OFD_SETLK, F_WRLCK, BYTE_OF_PUBLISHER);
+    bool is_free = lock_byte(file, F_WRLCK, BYTE_OF_PUBLISHER);
     if (!is_free && errno != EAGAIN && errno != EACCES) return false;
     ssize_t length = TEMP_FAILURE_RETRY(pread(file, &record, sizeof record, 0));
     if (length < 0) return false;
@@ -95,12 +100,12 @@ bool name_file_publish(int file, const char port_name[PORT_NAME_BYTES]) {
     if (pwrite(file, &record, sizeof record, 0) != sizeof record ||
         (file_system_of(file) != FILE_SYSTEM_OTHER && fsync(file)))
         return false;
-    return lock_byte(file, F_OFD_SETLK, F_UNLCK, BYTE_OF_VISITOR);
+    return lock_byte(file, F_UNLCK, BYTE_OF_VISITOR);
 }
 
 void name_file_withdraw(int file, const char *path, const char *port_name) {
     struct record record = {0};
-    lock_byte(file, F_OFD_SETLKW, F_WRLCK, BYTE_OF_VISITOR);
+    await_turn(file);
     if (!has_lost_name(file, path) && pread(file, &record, sizeof record, 0) > 0 &&
         !strncmp(record.port_name, port_name, PORT_NAME_BYTES))
         unlink(path);
