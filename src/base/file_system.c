@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum { LUSTRE_MAGIC = 0x0BD00BD0, BEEGFS_MAGIC = 0x19830326 };
-enum { FIRST_PAUSE = 100 * MICROSECOND, DOUBLINGS = 8 };
+enum { FIRST_PAUSE = 100 * MICROSECOND, DOUBLINGS = 10 };
 
 enum file_system file_system_of(int descriptor) {
     struct statfs facts;

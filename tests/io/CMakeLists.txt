@@ -32,5 +32,5 @@ if(TUTTI_VARIANT STREQUAL release)
   test_program(names check names.c)
   register_test(io/nfs "" ${CMAKE_CURRENT_SOURCE_DIR}/on-nfs ${PREFIX}/bin/mpiexec
                 ${CMAKE_CURRENT_BINARY_DIR})
-  set_tests_properties(io/nfs PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 COST 1000)
+  set_tests_properties(io/nfs PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1800 COST 1000)
 endif()

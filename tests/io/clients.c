@@ -13,7 +13,7 @@
 enum { CREATE = MPI_MODE_CREATE | MPI_MODE_RDWR, BYTES = 9000, RANK_LIMIT = 8 };
 
 static uint64_t common;
-static int rounds = 6;
+static int rounds;
 
 static void sync_all(MPI_File file) {
     OK(MPI_File_sync(file));
@@ -296,7 +296,7 @@ static const struct {
 int main(int argc, char **argv) {
     test_start();
     common = random_seed();
-    if (getenv("TEST_ROUNDS")) rounds = (int)strtol(getenv("TEST_ROUNDS"), NULL, 10);
+    rounds = (int)strtol(getenv("TEST_ROUNDS") ?: "6", NULL, 10);
     scratch_enter();
     int ran = 0;
     for (int i = 0; i < LENGTH(tests); i++) {
