@@ -1,7 +1,7 @@
 # libmpi.so.12: the MPICH ABI over the standard ABI's entry points.
 file(GLOB TRANSLATIONS ${CMAKE_BINARY_DIR}/entries/mpich/*.c)
 add_library(mpi_mpich SHARED ${TRANSLATIONS} arrays.c callbacks.c extras.c intel.c languages.c
-                             translate.c unsupported.c)
+                             sentinels.c translate.c unsupported.c)
 target_include_directories(mpi_mpich PRIVATE .. ${CMAKE_BINARY_DIR}/entries)
 target_compile_options(mpi_mpich PRIVATE -Wno-unused-parameter)
 target_link_libraries(mpi_mpich PRIVATE tutti_entries

@@ -21,6 +21,7 @@ foreach(source ../dynamic/spawn.c ../dynamic/ports.c)
   mpi_test(${source} RANKS 3 ENV TUTTI_INTERFACE=lo TUTTI_NAMES=${CMAKE_CURRENT_BINARY_DIR}/names)
 endforeach()
 script_test(programs.py)
+script_test(sentinels.py)
 
 # A failed check counts as a death, so the exit code does not tell.
 test_program(target mpich_check recovery.c)

@@ -2,6 +2,7 @@
  * other MPIs. LD_LIBRARY_PATH would lose to a program's DT_RPATH, and LD_PRELOAD would put Tutti
  * ahead of profiling tools. It uses no libc, which would be loaded a second time just for it. */
 #include "redirect.h"
+#include "sentinels.h"
 
 #include <link.h>
 #include <linux/limits.h>
@@ -81,4 +82,16 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
     if (is_listed(file, mpich_names, true)) return mpich_path;
     if (is_listed(file, standard_names, true)) return standard_path;
     return (char *)(is_listed(file, open_mpi_stems, false) ? refusal : name);
+}
+
+/* The object is mapped, but none of its code has run. */
+unsigned la_objopen(struct link_map *object, Lmid_t namespace, uintptr_t *cookie) {
+    *cookie = (uintptr_t)object;
+    if (namespace == LM_ID_BASE) sentinels_add(object);
+    return 0;
+}
+
+unsigned la_objclose(uintptr_t *cookie) {
+    sentinels_remove((const struct link_map *)*cookie);
+    return 0;
 }
