@@ -6,6 +6,10 @@ add_library(fortran_support OBJECT EXCLUDE_FROM_ALL ${SUPPORT})
 target_include_directories(fortran_support PUBLIC . .. ../../src ${PREFIX}/include)
 target_compile_options(fortran_support PUBLIC -fPIC -fvisibility=hidden -fno-plt)
 
+add_library(fortran_nonshared OBJECT EXCLUDE_FROM_ALL nonshared/announce.c)
+target_link_libraries(fortran_nonshared PRIVATE fortran_support)
+target_compile_options(fortran_nonshared PRIVATE -g0 -fno-sanitize=all)
+
 set(TUTTI_FORTRAN "" CACHE STRING "ON, OFF, or empty: if gfortran is present, in release and sanitize")
 if(NOT TUTTI_FORTRAN AND NOT (TUTTI_FORTRAN STREQUAL "" AND TUTTI_VARIANT MATCHES "release|sanitize"))
   return()
@@ -17,6 +21,10 @@ if(NOT GFORTRAN)
   endif()
   return()
 endif()
+
+execute_process(COMMAND ${GFORTRAN} -dumpversion OUTPUT_VARIABLE version COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCH "^[0-9]+" version ${version})
+target_compile_definitions(fortran_support PRIVATE GFORTRAN_VERSION=${version})
 
 set(GENERATED ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(GLOB TEMPLATES CONFIGURE_DEPENDS *.in *.inc ${PROJECT_SOURCE_DIR}/spec/fortran.txt)
@@ -39,17 +47,46 @@ foreach(name mpi mpi_f08)
     COMMAND ${CMAKE_COMMAND} -E copy_if_different ${name}.mod ${PREFIX}/include)
 endforeach()
 
+# Constants in a module are fixed when it is compiled, so mpifort picks a folder by the flags.
+set(PROMOTED_MODULES)
+foreach(flag default-real-8 real-4-real-8)
+  set(folder ${PREFIX}/include/${flag})
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${flag} ${folder})
+  set(sources ${GENERATED}/tutti_mpi_types.f90 ${GENERATED}/mpi.f90 ${GENERATED}/mpi_f08.f90)
+  add_custom_command(OUTPUT ${folder}/mpi.mod ${folder}/mpi_f08.mod DEPENDS ${sources}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${flag}
+    COMMAND ${GFORTRAN} -f${flag} -fsyntax-only -ffree-line-length-none ${sources}
+    COMMAND ${CMAKE_COMMAND} -E copy mpi.mod mpi_f08.mod ${folder}
+    COMMENT "Building the Fortran modules for -f${flag}")
+  list(APPEND PROMOTED_MODULES ${folder}/mpi.mod)
+endforeach()
+
 # The glue only passes arguments along, and compiles in half the time this way.
 file(GLOB GLUE ${GENERATED}/*.c)
 set_source_files_properties(${GLUE} PROPERTIES COMPILE_OPTIONS
   "-Og;-g1;-fno-sanitize=all;-Wno-unused-parameter")
-add_library(mpifort_abi SHARED ${GLUE} tutti_mpi_types.o mpi.o mpi_f08.o)
+add_library(mpifort_abi SHARED ${GLUE} tutti_mpi_types.o mpi.o mpi_f08.o ${PROMOTED_MODULES})
 target_link_libraries(mpifort_abi PRIVATE fortran_support PUBLIC mpi_abi)
 target_link_options(mpifort_abi PRIVATE -Wl,--no-undefined -Wl,--as-needed)
 set_target_properties(mpifort_abi PROPERTIES
-  SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PREFIX}/lib BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+  SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PREFIX}/lib BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+
+# As with libc.so, the name that the linker looks for is a script, which adds an object file.
+add_custom_command(OUTPUT ${PREFIX}/lib/libmpifort_abi_nonshared.o
+  DEPENDS fortran_nonshared $<TARGET_OBJECTS:fortran_nonshared>
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:fortran_nonshared>
+          ${PREFIX}/lib/libmpifort_abi_nonshared.o)
+add_custom_target(mpifort_nonshared DEPENDS ${PREFIX}/lib/libmpifort_abi_nonshared.o)
+add_dependencies(mpifort_abi mpifort_nonshared)
+if(IS_SYMLINK ${PREFIX}/lib/libmpifort_abi.so)
+  file(REMOVE ${PREFIX}/lib/libmpifort_abi.so)
+endif()
+file(CONFIGURE OUTPUT ${PREFIX}/lib/libmpifort_abi.so
+     CONTENT "/* GNU ld script */\nINPUT(libmpifort_abi_nonshared.o libmpifort_abi.so.1)\n")
 
 # mpif.h has no interfaces, so gfortran would refuse two calls with buffers of different types.
 compiler_wrapper(mpifort TUTTI_FC gfortran -fallow-argument-mismatch -lmpifort_abi)
+configure_file(kinds/tutti-fortran-kinds ${PREFIX}/libexec COPYONLY)
+configure_file(kinds/tutti-fortran-buffers.awk ${PREFIX}/libexec COPYONLY)
 file(CREATE_LINK mpifort ${PREFIX}/bin/mpif90 SYMBOLIC)
 file(CREATE_LINK mpifort ${PREFIX}/bin/mpif77 SYMBOLIC)

@@ -14,12 +14,18 @@
 #define SHARED static NOINLINE
 
 /* Raises the error of a conversion that failed. */
-static inline int refuse(const char *call, void *owner, int class) {
-    return tutti_private_raise(call, owner, class,
-                               class == MPI_ERR_BUFFER
-                                   ? "the array section has gaps, but this call needs contiguous "
-                                     "memory"
-                                   : "out of memory for converting the Fortran arguments");
+static inline int refuse(const char *call, void *owner, int cause) {
+    if (cause == SECTION_HAS_GAPS)
+        return tutti_private_raise(
+            call, owner, MPI_ERR_BUFFER,
+            "the array section has gaps, but this call needs contiguous memory");
+    if (cause == SECTION_IS_TEMPORARY)
+        return tutti_private_raise(call, owner, MPI_ERR_BUFFER,
+                                   "gfortran passed a temporary copy, as it does for a%x, z%re or "
+                                   "s(:)(i:j), but the buffer must outlive this call. Pass its "
+                                   "first element, with a datatype that has the stride");
+    return tutti_private_raise(call, owner, cause,
+                               "out of memory for converting the Fortran arguments");
 }
 
 static inline struct comm_shape shape_of(const int *comm) {

@@ -10,8 +10,9 @@
 #include <stdlib.h>
 
 /* Only their addresses mean anything. */
-EXPORTED void mpi_conversion_fn_null_(void) {}
-ALIAS(mpi_conversion_fn_null_c_, mpi_conversion_fn_null_);
+static void no_conversion(void) {}
+ALIAS(mpi_conversion_fn_null_, no_conversion);
+ALIAS(mpi_conversion_fn_null_c_, no_conversion);
 
 struct representation {
     struct representation *earlier;
@@ -63,8 +64,10 @@ static int find_extent(MPI_Datatype datatype, MPI_Aint *extent, void *closure) {
     return error;
 }
 
+/* A program that is not position-independent has its own address for each name. */
 static bool converts(callback_function *function) {
-    return function != mpi_conversion_fn_null_ && function != mpi_conversion_fn_null_c_;
+    return function != no_conversion && function != mpi_conversion_fn_null_ &&
+           function != mpi_conversion_fn_null_c_;
 }
 
 static int register_copy(const char *name, struct representation given) {

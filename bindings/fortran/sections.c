@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef GFORTRAN_VERSION /* for the linter, in a build without Fortran */
+#define GFORTRAN_VERSION 12
+#endif
+
 enum { MOST_DIMENSIONS = 15 };
 
 /* Runs of contiguous bytes, within nested loops. The innermost loop is the first. */
@@ -48,6 +52,21 @@ static bool find_gaps(const struct descriptor *section, struct shape *shape) {
             shape->loops[shape->depth++] = loop;
     }
     return shape->depth > 0;
+}
+
+/* gfortran passes a copy of particles%mass, z%re or words(:)(2:3), and frees it when the call
+ * returns. From version 12 on, the copy counts from 0 and the program's own arrays from 1.
+ * BIND(C) is no way out: there gfortran moves the base of an allocatable `particles` for good. */
+static bool is_temporary(const struct descriptor *section) {
+    if (GFORTRAN_VERSION < 12 || !section->base || !section->element_bytes) return false;
+    ptrdiff_t stride = 1;
+    for (int i = 0; i < section->rank; i++) {
+        if (section->dimensions[i].lower != 0 || section->dimensions[i].upper < 0 ||
+            section->dimensions[i].stride != stride)
+            return false;
+        stride *= section->dimensions[i].upper + 1;
+    }
+    return section->rank > 0 && section->span == (ptrdiff_t)section->element_bytes;
 }
 
 static ALWAYS_INLINE void store_changes(char *to, const char *now, const char *before,
@@ -107,19 +126,28 @@ static int add_copy(const struct shape *shape, bool is_writable, struct section_
     return MPI_SUCCESS;
 }
 
-int section_open(const struct descriptor *section, bool is_writable, struct section_copy **copies,
-                 void **address) {
+int section_open(const struct descriptor *section, enum section_use use, bool is_writable,
+                 struct section_copy **copies, void **address) {
     struct shape shape;
     *address = sentinel_buffer(section->base);
-    if (likely(!find_gaps(section, &shape))) return MPI_SUCCESS;
+    if (likely(!find_gaps(section, &shape))) {
+        if (likely(use == USED_IN_CALL || !is_temporary(section))) return MPI_SUCCESS;
+        if (use == USED_AT_EACH_START || (use == USED_UNTIL_COMPLETE && is_writable))
+            return SECTION_IS_TEMPORARY;
+        shape.loops[shape.depth++] = (struct loop){.count = 1};
+    }
     int error = add_copy(&shape, is_writable, copies);
     if (!error) *address = (*copies)->data;
     return error;
 }
 
+int section_require_lasting(const struct descriptor *section) {
+    return is_temporary(section) ? SECTION_IS_TEMPORARY : MPI_SUCCESS;
+}
+
 int section_require_contiguous(const struct descriptor *section) {
     struct shape shape;
-    return find_gaps(section, &shape) ? MPI_ERR_BUFFER : MPI_SUCCESS;
+    return find_gaps(section, &shape) ? SECTION_HAS_GAPS : section_require_lasting(section);
 }
 
 static struct section_copy *observed_copies(struct request_observer *observer) {

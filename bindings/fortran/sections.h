@@ -21,11 +21,18 @@ struct descriptor {
 
 struct section_copy;
 
-/* Gives the address for the C call. Any copy joins `copies`, the list of this call's. */
-int section_open(const struct descriptor *section, bool is_writable, struct section_copy **copies,
-                 void **address);
+/* Why a buffer is refused. These are no error classes. */
+enum { SECTION_HAS_GAPS = -1, SECTION_IS_TEMPORARY = -2 };
 
-/* MPI_ERR_BUFFER if it has gaps. */
+/* How long MPI needs a buffer. A one-sided call without a request can wait until it is done. */
+enum section_use { USED_IN_CALL, USED_UNTIL_SETTLED, USED_UNTIL_COMPLETE, USED_AT_EACH_START };
+
+/* Gives the address for the C call. Any copy joins `copies`, the list of this call's. */
+int section_open(const struct descriptor *section, enum section_use use, bool is_writable,
+                 struct section_copy **copies, void **address);
+
+/* For calls that keep the address itself. */
+int section_require_lasting(const struct descriptor *section);
 int section_require_contiguous(const struct descriptor *section);
 
 /* These store what MPI wrote and free the copies: now, when the request ends, or once the

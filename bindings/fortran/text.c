@@ -42,14 +42,14 @@ int strings_from_fortran(const char *texts, size_t length, size_t stride, int co
 }
 
 int arguments_from_fortran(const char *texts, size_t length, size_t stride, char ***arguments) {
-    if (texts == tutti_sentinels_.argv_null) return MPI_SUCCESS;
+    if (sentinel_is_no_arguments(texts)) return MPI_SUCCESS;
     int count = 0;
     while (length_without_padding(texts + (size_t)count * stride * length, length)) count++;
     return strings_from_fortran(texts, length, stride, count, arguments);
 }
 
 int argument_lists_from_fortran(const char *matrix, size_t length, int count, char ****lists) {
-    if (matrix == tutti_sentinels_.argvs_null || count < 0) return MPI_SUCCESS;
+    if (sentinel_is_no_arguments(matrix) || count < 0) return MPI_SUCCESS;
     if (!(*lists = calloc((size_t)count + 1, sizeof **lists))) return MPI_ERR_NO_MEM;
     int error = MPI_SUCCESS;
     for (size_t row = 0; !error && row < (size_t)count; row++)

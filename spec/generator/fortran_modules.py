@@ -12,10 +12,28 @@ COMPARISON = """elemental logical function {name}(a, b)
   {name} = a%MPI_VAL {operator} b%MPI_VAL
 end function"""
 
+# Datatypes that follow the compiler's flags: a literal of the kind, and the datatype for 8 bytes.
+PROMOTIONS = {
+    "MPI_REAL": ("0.0", "MPI_REAL8"),
+    "MPI_COMPLEX": ("0.0", "MPI_COMPLEX16"),
+    "MPI_2REAL": ("0.0", "MPI_2DOUBLE_PRECISION"),
+    "MPI_REAL4": ("0.0_4", "MPI_REAL8"),
+    "MPI_COMPLEX8": ("0.0_4", "MPI_COMPLEX16"),
+}
 
-def integer_constant(constant: Constant) -> str:
+
+def value_of(constant: Constant, numbers: dict[str, int]) -> str:
+    """DIM gives 0 for kind 4 and 1 for kind 8. Fortran 95 has no MERGE in constants."""
+    number = numbers[constant.name]
+    if constant.name not in PROMOTIONS:
+        return str(number)
+    literal, promoted = PROMOTIONS[constant.name]
+    return f"{number}{numbers[promoted] - number:+}*dim(kind({literal}),7)"
+
+
+def integer_constant(constant: Constant, numbers: dict[str, int]) -> str:
     kind = 8 if constant.c_type == "MPI_Offset" else 4
-    return f"      integer({kind}), parameter :: {constant.name} = {int(constant.value, 0)}"
+    return f"      integer({kind}), parameter :: {constant.name} = {value_of(constant, numbers)}"
 
 
 def constant_parts(constants: list[Constant], handles: list[str]) -> dict[str, list[str]]:
@@ -24,11 +42,12 @@ def constant_parts(constants: list[Constant], handles: list[str]) -> dict[str, l
     integers = [constant for constant in constants if constant.c_type in ("int", "MPI_Offset")]
     predefined = [constant for constant in constants if constant.c_type in handles]
     functions = [(c.name, c.c_type[:-1]) for c in constants if "_function" in c.c_type]
+    numbers = {constant.name: int(constant.value, 0) for constant in integers + predefined}
     return {
-        "INTEGERS": list(map(integer_constant, integers)),
-        "HANDLES": list(map(integer_constant, predefined)),
+        "INTEGERS": [integer_constant(constant, numbers) for constant in integers],
+        "HANDLES": [integer_constant(constant, numbers) for constant in predefined],
         "F08_HANDLES": [
-            f"type({c.c_type}), parameter :: {c.name} = {c.c_type}({int(c.value, 0)})"
+            f"type({c.c_type}), parameter :: {c.name} = {c.c_type}({value_of(c, numbers)})"
             for c in predefined
         ],
         "CALLBACKS": [f"      external {n}" for n, _ in functions if not n.endswith("_C")],

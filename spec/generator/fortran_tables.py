@@ -64,6 +64,7 @@ def fill_in(form: Fields, name: str, c_type: str, procedure: Procedure, style: s
     element = re.split(r"[ \[]", c_type.removeprefix("const "))[0]
     values = {
         "length": form.get("length", ""),
+        "use": form.get("use", ""),
         "name": name,
         "call": procedure.name,
         "element": element,

@@ -32,3 +32,6 @@ set_property(TEST fortran/spawning APPEND PROPERTY ENVIRONMENT TUTTI_INTERFACE=l
 fortran_test(profiling.f90 1)
 fortran_test(recovery.f90 2)
 script_test(compiling.py)
+script_test(kinds.py)
+script_test(loading.py)
+script_test(aborting.py)

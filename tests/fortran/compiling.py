@@ -49,10 +49,12 @@ class Compiling(CommandTest):
             done = self.check(f"use {module};call {call};end")
             self.assertRegex(done.stderr, "Error: .*(argument|specific subroutine|INTENT)", call)
 
-    def test_wide_default_integers_are_refused(self):
-        source = "use mpi;call MPI_Comm_rank(MPI_COMM_WORLD, n, m);end"
-        self.lines_of(self.check(source))
-        self.assertIn("Type mismatch", self.check(source, "-fdefault-integer-8").stderr)
+    def test_imaginary_parts_compile_or_are_explained(self):
+        folder = self.folder()
+        (folder / "a.f90").write_text("use mpi_f08; complex z(2)\n"
+                                      "call MPI_Bcast(z%im, 2, MPI_REAL, 0, MPI_COMM_WORLD); end")
+        done = run(PREFIX / "bin/mpifort", "-c", "a.f90", cwd=folder)
+        self.assertEqual(done.returncode != 0, "associate (b => z%im)" in done.stderr)
 
 
 unittest.main()

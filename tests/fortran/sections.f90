@@ -19,6 +19,8 @@ program sections
   call freed_requests()
   call one_sided()
   call refusals()
+  call parts_of_elements()
+  call counted_from_zero()
   call with_integer_handles(rank)
   call MPI_Finalize()
 contains
@@ -212,6 +214,108 @@ contains
     call MPI_Irecv(a(::2), 4, MPI_INTEGER, 2, 0, world, request, e)
     call expect(e /= MPI_SUCCESS, 'a failed call, whose copy must not leak')
   end subroutine
+
+  ! gfortran passes each of these as a copy, which it frees as the call returns.
+  subroutine parts_of_elements()
+    integer, parameter :: n = 50000
+    type cell
+      integer :: re, im
+    end type
+    type(cell), allocatable, target, asynchronous :: grid(:, :)
+    integer, pointer, asynchronous :: parts(:)
+    integer, allocatable :: got(:)
+    integer, asynchronous :: exposed(4)
+    character(4), asynchronous :: words(3)
+    character(6) :: letters
+    complex :: z(2)
+    type(MPI_Request) :: requests(3)
+    type(MPI_Win) :: win
+    integer(MPI_ADDRESS_KIND) :: address
+    integer :: e
+    call expect(.not. MPI_SUBARRAYS_SUPPORTED, 'no promise that the compiler cannot keep')
+    allocate (grid(n, 2), source=cell(-1, -1))
+    allocate (got(n))
+    grid(:, 1)%im = numbered(rank, n)
+    grid(:, 2)%re = -numbered(rank, n)
+    parts => grid(:, 2)%re
+    words = ['abcd', 'efgh', 'ijkl']
+    call MPI_Issend(grid(:, 1)%im, n, MPI_INTEGER, other, 0, world, requests(1))
+    call MPI_Issend(parts, n, MPI_INTEGER, other, 1, world, requests(2))
+    call MPI_Issend(words(:)(2:3), 6, MPI_CHARACTER, other, 2, world, requests(3))
+    call MPI_Recv(grid(:, 2)%im, n, MPI_INTEGER, other, 0, world, MPI_STATUS_IGNORE)
+    call MPI_Recv(got, n, MPI_INTEGER, other, 1, world, MPI_STATUS_IGNORE)
+    call MPI_Recv(letters, 6, MPI_CHARACTER, other, 2, world, MPI_STATUS_IGNORE)
+    call MPI_Waitall(3, requests, MPI_STATUSES_IGNORE)
+    call expect(all(grid(:, 2)%im == numbered(other, n)), 'a component')
+    call expect(all(got == -numbered(other, n)) .and. letters == 'bcfgjk', 'pointers, substrings')
+
+    z = cmplx(rank, 5 + rank)
+    associate (b => z%im)
+      call MPI_Bcast(b, 2, MPI_REAL, 1, world)
+    end associate
+    call expect(all(z == cmplx(rank, 6)), 'imaginary parts')
+
+    exposed = numbered(rank, 4)
+    call MPI_Win_create(exposed, 16_8, 4, MPI_INFO_NULL, world, win)
+    call MPI_Win_fence(0, win)
+    call MPI_Get(grid(:4, 1)%re, 4, MPI_INTEGER, other, 0_8, 4, MPI_INTEGER, win)
+    call MPI_Win_fence(0, win)
+    call MPI_Win_free(win)
+    call expect(all(grid(:4, 1)%re == numbered(other, 4)), 'a get into a component')
+
+    call MPI_Irecv(grid(:, 1)%im, n, MPI_INTEGER, other, 0, world, requests(1), e)
+    call expect_temporary(e)
+    call MPI_Irecv(parts, n, MPI_INTEGER, other, 0, world, requests(1), e)
+    call expect_temporary(e)
+    call MPI_Ibcast(words(:)(2:3), 6, MPI_CHARACTER, 0, world, requests(1), e)
+    call expect_temporary(e)
+    call MPI_Send_init(grid%im, n, MPI_INTEGER, other, 0, world, requests(1), e)
+    call expect_temporary(e)
+    call MPI_Win_create(grid%im, 16_8, 4, MPI_INFO_NULL, world, win, e)
+    call expect_temporary(e)
+    call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)
+    call MPI_Get_address(grid%im, address, e)
+    call expect_temporary(e)
+  end subroutine
+
+  subroutine expect_temporary(code)
+    integer, intent(in) :: code
+    character(MPI_MAX_ERROR_STRING) :: message
+    integer :: length, class
+    call MPI_Error_class(code, class)
+    call MPI_Error_string(code, message, length)
+    call expect(class == MPI_ERR_BUFFER .and. index(message, 'temporary copy') > 0, message)
+  end subroutine
+
+  ! The compiler's copies count from 0 too, but these are none.
+  subroutine counted_from_zero()
+    integer, parameter :: constants(0:1) = [3, 4]
+    integer, target, asynchronous :: fixed(0:1)
+    integer, allocatable, asynchronous :: allocated(:, :)
+    integer, pointer, asynchronous :: pointed(:)
+    type(MPI_Request) :: requests(2)
+    allocate (allocated(0:0, 0:1))
+    pointed => fixed
+    call MPI_Send_init(constants, 2, MPI_INTEGER, other, 0, world, requests(1))
+    call MPI_Recv_init(allocated, 2, MPI_INTEGER, other, 0, world, requests(2))
+    call MPI_Startall(2, requests)
+    call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
+    call MPI_Request_free(requests(1))
+    call MPI_Request_free(requests(2))
+    call MPI_Iallreduce(allocated, fixed, 2, MPI_INTEGER, MPI_SUM, world, requests(1))
+    call MPI_Wait(requests(1), MPI_STATUS_IGNORE)
+    call MPI_Iallreduce(MPI_IN_PLACE, pointed, 2, MPI_INTEGER, MPI_SUM, world, requests(1))
+    call MPI_Wait(requests(1), MPI_STATUS_IGNORE)
+    call sum_assumed_size(fixed)
+    call expect(all(fixed == 8 * constants), 'arrays that count from 0')
+  end subroutine
+
+  subroutine sum_assumed_size(values)
+    integer, asynchronous :: values(0:*)
+    type(MPI_Request) :: request
+    call MPI_Iallreduce(MPI_IN_PLACE, values, 2, MPI_INTEGER, MPI_SUM, world, request)
+    call MPI_Wait(request, MPI_STATUS_IGNORE)
+  end subroutine
 end program
 
 subroutine with_integer_handles(rank)
@@ -224,5 +328,5 @@ subroutine with_integer_handles(rank)
   a(2, :) = [1, 2, 3] + rank
   call MPI_Send(a(2, :), 3, MPI_INTEGER, 1 - rank, 0, MPI_COMM_WORLD, e)
   call MPI_Wait(request, MPI_STATUS_IGNORE, e)
-  call expect(MPI_SUBARRAYS_SUPPORTED .and. all(a(1, :) == [2, 3, 4] - rank), 'the mpi module')
+  call expect(all(a(1, :) == [2, 3, 4] - rank), 'the mpi module')
 end subroutine
