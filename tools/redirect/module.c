@@ -85,9 +85,9 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
 }
 
 /* The object is mapped, but none of its code has run. */
-unsigned la_objopen(struct link_map *object, Lmid_t namespace, uintptr_t *cookie) {
-    *cookie = (uintptr_t)object;
-    if (namespace == LM_ID_BASE) sentinels_add(object);
+unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie) {
+    *cookie = (uintptr_t)map;
+    if (lmid == LM_ID_BASE) sentinels_add(map);
     return 0;
 }
 

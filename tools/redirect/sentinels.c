@@ -47,7 +47,7 @@ static void add_copy(struct sentinel_copies *of, uintptr_t address, const struct
     if (i == sizeof of->list / sizeof *of->list) return; /* more objects than Linux maps */
     of->list[i].owner = owner;
     of->list[i].address = address;
-    if (i == of->count) of->count++;
+    if (i == of->count) of->count = i + 1;
 }
 
 static void fill_in(struct loaded_object object) {

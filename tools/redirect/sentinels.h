@@ -30,6 +30,6 @@ struct sentinel_copies {
 #define SENTINEL_COPIES_SYMBOL "MPIR_Tutti_sentinel_copies"
 
 #pragma GCC visibility push(hidden)
-void sentinels_add(const struct link_map *object);
-void sentinels_remove(const struct link_map *object);
+void sentinels_add(const struct link_map *map);
+void sentinels_remove(const struct link_map *map);
 #pragma GCC visibility pop
