@@ -86,7 +86,7 @@ file(CONFIGURE OUTPUT ${PREFIX}/lib/libmpifort_abi.so
 
 # mpif.h has no interfaces, so gfortran would refuse two calls with buffers of different types.
 compiler_wrapper(mpifort TUTTI_FC gfortran -fallow-argument-mismatch -lmpifort_abi)
-configure_file(kinds/tutti-fortran-kinds ${PREFIX}/libexec COPYONLY)
-configure_file(kinds/tutti-fortran-buffers.awk ${PREFIX}/libexec COPYONLY)
+configure_file(kinds/tutti-fortran-kinds ${PREFIX}/libexec/tutti-fortran-kinds COPYONLY)
+configure_file(kinds/tutti-fortran-buffers.awk ${PREFIX}/libexec/tutti-fortran-buffers.awk COPYONLY)
 file(CREATE_LINK mpifort ${PREFIX}/bin/mpif90 SYMBOLIC)
 file(CREATE_LINK mpifort ${PREFIX}/bin/mpif77 SYMBOLIC)

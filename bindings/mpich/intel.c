@@ -2,8 +2,6 @@
  * and Intel's compiler wrappers link it into C programs too. */
 #include "mpich/translate.h"
 
-#include <dlfcn.h>
-
 /* The common blocks of mpif.h, and pointers that MPICH's library sets for itself. A Fortran
  * program's own take the place of these. */
 EXPORTED struct {
@@ -30,10 +28,7 @@ EXPORTED const int MPII_F_TRUE = 1, MPII_F_FALSE = 0;
 
 /* The loader has already set the pointers above. MPICH's Fortran library has a function of this
  * name too, which must still run if this one hides it. */
-EXPORTED void mpirinitf_(void) {
-    void (*hidden)(void) = (void (*)(void))dlsym(RTLD_NEXT, "mpirinitf_");
-    if (hidden) hidden();
-}
+EXPORTED void mpirinitf_(void) { sentinels_initialize_for(__builtin_return_address(0)); }
 
 EXPORTED void *impi_malloc(size_t bytes) { return malloc(bytes); }
 EXPORTED void *impi_realloc(void *memory, size_t bytes) { return realloc(memory, bytes); }

@@ -6,6 +6,7 @@
 #include "callers.h"
 #include "core/status.h"
 #include "mpich/abi.h"
+#include "mpich/sentinels.h"
 #include "tool/registration.h"
 
 #include <limits.h>
@@ -29,7 +30,8 @@ MPI_Offset displacement_from_mpich(MPI_Offset displacement);
 
 static inline void *buffer_from_mpich(const void *buffer) {
     if ((intptr_t)buffer == MPICH_MPI_IN_PLACE) return MPI_IN_PLACE;
-    return (intptr_t)buffer == MPICH_MPI_BUFFER_AUTOMATIC ? MPI_BUFFER_AUTOMATIC : (void *)buffer;
+    if ((intptr_t)buffer == MPICH_MPI_BUFFER_AUTOMATIC) return MPI_BUFFER_AUTOMATIC;
+    return sentinel_buffer(buffer);
 }
 
 void buffer_export(void *buffer_address);
@@ -55,7 +57,8 @@ int rank_in(int comm);
 /* Statuses. */
 
 static inline bool status_is_ignored(const struct mpich_status *status) {
-    return (uintptr_t)status <= MPICH_MPI_STATUS_IGNORE;
+    return (uintptr_t)status <= MPICH_MPI_STATUS_IGNORE ||
+           sentinel_is(SENTINEL_STATUS_IGNORE, status);
 }
 
 static inline MPI_Status *status_import_count(const struct mpich_status *status,

@@ -49,7 +49,9 @@ static void destroy(struct object *object) {
         free(window->targets[rank].conversation);
     }
     bulk_conceal(&window->exposure);
-    if (window->region.start && --*users_of(window) == 0) region_discard(&window->region);
+    fork_unwatch(&window->heritable);
+    if (window->region.start && --*users_of(window) == 0)
+        region_discard(&window->region);
     region_unmap(&window->region);
     object_release(window->started);
     object_release(window->hints);
@@ -196,6 +198,16 @@ static int make_plan(struct window *window, const struct card *cards, struct pla
     return MPI_SUCCESS;
 }
 
+static void watch_for_forks(struct window *window) {
+    const struct target *self = window_self(window);
+    int64_t offset = window->region.offset + (self->memory - window->region.start);
+    if (window->flavor == MPI_WIN_FLAVOR_SHARED)
+        fork_watch(&window->heritable, window->region, INHERIT_SHARED);
+    else if (self->size)
+        fork_watch(&window->heritable, (struct mapping){self->memory, offset, self->size},
+                   INHERIT_COPY);
+}
+
 static int map(struct window *window, const struct card *cards, const struct plan *plan,
                int64_t offset, void *own_base) {
     int error = region_map(offset, plan->bytes, plan->alignment, &window->region);
@@ -205,6 +217,7 @@ static int map(struct window *window, const struct card *cards, const struct pla
     self->memory = own_base;
     lay_out(window, plan, window->region.start);
     self->address = (uintptr_t)self->memory;
+    if (allocates(window)) watch_for_forks(window);
     for (int rank = 0; !error && rank < window->size; rank++) {
         struct target *target = &window->targets[rank];
         if (target->route != ROUTE_MAPPED || target->is_on_gpu) continue;

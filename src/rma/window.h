@@ -6,7 +6,7 @@
 #include "core/failure.h"
 #include "core/info.h"
 #include "core/request.h"
-#include "job/region.h"
+#include "job/fork.h"
 #include "rma/guard.h"
 #include "rma/ticket.h"
 #include "transport/fabric/fabric.h"
@@ -89,6 +89,7 @@ struct window {
     int empty_attachments;
 
     struct mapping region; /* the host's control words and allocated memory */
+    struct heritable heritable;
     struct exposure exposure;
     struct attributes attributes;
     struct info *hints;
