@@ -14,7 +14,7 @@ add_compile_definitions(_GNU_SOURCE TUTTI_VERSION="${PROJECT_VERSION}")
 add_compile_options(-g -Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2
                     $<$<BOOL:${TUTTI_WERROR}>:-Werror>)
 if(TUTTI_VARIANT STREQUAL release)
-  add_compile_options(-O2)
+  add_compile_options(-O2 -DNDEBUG) # the other variants assert each module's invariants
 elseif(TUTTI_VARIANT STREQUAL sanitize)
   # The reports need only line numbers, and the rest takes long to make.
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)

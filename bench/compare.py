@@ -30,7 +30,8 @@ THREAD_TABLES = {
         "MPI_THREAD_MULTIPLE, an idle second thread": (2, "latency", "idle"),
     },
 }
-GROWTH = {"ranks": 25, "requests": 100_000, "communicators": 100_000, "blocks": 100_000}
+GROWTH = {"ranks": 25} | dict.fromkeys(
+    "requests communicators blocks attributes regions testall waitsome cancels".split(), 100_000)
 
 Timer = Callable[[Library, Path, int], dict[str, float]]  # one launch's rows
 

@@ -1,5 +1,5 @@
 /* What a job costs as one thing in it grows. Prints the seconds that a case takes, and the MiB that
- * all ranks together hold at its end. Usage: growth ranks|requests|communicators|blocks COUNT */
+ * all ranks together hold at its end. Usage: growth CASE COUNT */
 #include "memory.h"
 
 #include <mpi.h>
@@ -71,6 +71,71 @@ static void many_blocks(int count) {
     free(data);
 }
 
+static void many_attributes(int count) {
+    int *keys = allocate(count, sizeof(int)), found;
+    void *value;
+    MPI_Comm copy;
+    for (int i = 0; i < count; i++) {
+        MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &keys[i], NULL);
+        MPI_Comm_set_attr(MPI_COMM_WORLD, keys[i], &keys[i]);
+    }
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    for (int i = 0; i < count; i++) MPI_Comm_get_attr(copy, keys[i], &value, &found);
+    report();
+    MPI_Comm_free(&copy);
+    free(keys);
+}
+
+/* Attached from the highest address down. */
+static void many_regions(int count) {
+    double *memory = allocate(count, 2 * sizeof(double));
+    MPI_Win window;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    for (long i = count - 1; i >= 0; i--) MPI_Win_attach(window, &memory[2 * i], sizeof *memory);
+    for (long i = 0; i < count; i++) MPI_Win_detach(window, &memory[2 * i]);
+    report();
+    MPI_Win_free(&window);
+    free(memory);
+}
+
+/* Rank 0 loops over all its receives until rank 1's messages have come. */
+static void poll_requests(int count, int uses_waitsome) {
+    MPI_Request *requests = allocate(count, sizeof(MPI_Request));
+    int *indices = allocate(count, sizeof(int)), done = 0;
+    for (int i = 0; rank == 0 && i < count; i++)
+        MPI_Irecv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &requests[i]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int i = 0; rank == 1 && i < count; i++) MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    while (rank == 0 && uses_waitsome && done != MPI_UNDEFINED)
+        MPI_Waitsome(count, requests, &done, indices, MPI_STATUSES_IGNORE);
+    while (rank == 0 && !done) MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
+    report();
+    free(indices);
+    free(requests);
+}
+
+static void many_to_testall(int count) { poll_requests(count, 0); }
+static void many_to_waitsome(int count) { poll_requests(count, 1); }
+
+/* Sends that have reached their receiver, and then receives, each cancelled last first. */
+static void many_cancels(int count) {
+    MPI_Request *requests = allocate(count, sizeof(MPI_Request));
+    for (int are_sends = 1; are_sends >= 0; are_sends--) {
+        for (int i = 0; i < count; i++)
+            if (are_sends)
+                MPI_Issend(NULL, 0, MPI_BYTE, !rank, i, MPI_COMM_WORLD, &requests[i]);
+            else
+                MPI_Irecv(NULL, 0, MPI_BYTE, !rank, i, MPI_COMM_WORLD, &requests[i]);
+        MPI_Sendrecv_replace(NULL, 0, MPI_BYTE, !rank, count, !rank, count, MPI_COMM_WORLD,
+                             MPI_STATUS_IGNORE);
+        for (int i = count - 1; i >= 0; i--) MPI_Cancel(&requests[i]);
+        MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    report();
+    free(requests);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -78,7 +143,12 @@ int main(int argc, char **argv) {
     } cases[] = {{"ranks", many_ranks},
                  {"requests", many_requests},
                  {"communicators", many_communicators},
-                 {"blocks", many_blocks}};
+                 {"blocks", many_blocks},
+                 {"attributes", many_attributes},
+                 {"regions", many_regions},
+                 {"testall", many_to_testall},
+                 {"waitsome", many_to_waitsome},
+                 {"cancels", many_cancels}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);

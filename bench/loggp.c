@@ -89,7 +89,7 @@ static const struct link *link_of_message(const struct simulation *s, const stru
 
 /* That between its two farthest members. */
 static double team_latency(const struct simulation *s, const struct node *node) {
-    const struct party *team = world_team_of(s->world, node);
+    const struct subgroup *team = world_team_of(s->world, node);
     return link_between(s, team->ranks[0], team->ranks[team->size - 1])->latency;
 }
 

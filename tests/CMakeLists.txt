@@ -82,8 +82,9 @@ set(LAYOUT_interleaved --host a:2,b:2,c --map-by node)
 set(MIXED 2+2 3+1 interleaved)
 set(LOCAL_HOSTS TUTTI_RSH=${CMAKE_CURRENT_SOURCE_DIR}/testbed/local-rsh TUTTI_INTERFACE=lo)
 set(LAYERED TUTTI_PROVIDER=ofi_rxm) # a second provider
-set(DOUBLED LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/network/double) # see network/double.h
-set(STRICT ${DOUBLED} TEST_FABRIC=strict)
+set(DOUBLED LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/network/double) # see double.h there
+set(SHIMMED LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/network/shim) # and shim.h
+set(STRICT ${SHIMMED} TEST_FABRIC=strict)
 
 # network_test(file.c [more.c ...] ON 1+1 ... [AS label] [ENV NAME=value ...] [ARGS ...])
 # Runs an MPI program across hosts, on each of the layouts above. Its name starts with network/.

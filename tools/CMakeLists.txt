@@ -1,12 +1,13 @@
 # The commands in the prefix's bin/.
+include_directories(.)
 set(REDIRECTION redirect/linkage.c redirect/redirect.c)
-file(GLOB LAUNCHER_SOURCES CONFIGURE_DEPENDS mpiexec/*.c)
+file(GLOB_RECURSE LAUNCHER_SOURCES CONFIGURE_DEPENDS mpiexec/*.c)
 list(FILTER LAUNCHER_SOURCES EXCLUDE REGEX /main.c$)
 add_library(launcher STATIC ${LAUNCHER_SOURCES} ${REDIRECTION})
 target_link_libraries(launcher PUBLIC tutti_core ${CMAKE_DL_LIBS})
 # The page of --profile is part of the program.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS mpiexec/profile.html)
-file(READ mpiexec/profile.html PAGE HEX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS mpiexec/profile/profile.html)
+file(READ mpiexec/profile/profile.html PAGE HEX)
 string(REGEX REPLACE .. 0x\\0, PAGE ${PAGE})
 file(CONFIGURE OUTPUT profile_page.inc CONTENT ${PAGE})
 target_include_directories(launcher PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
@@ -21,8 +22,8 @@ add_dependencies(mpi_abi mpiexec) # they share the layout of node memory
 
 # tutti borrows mpiexec's code to tell where a job's ranks would run.
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS tutti/*.c)
-add_executable(tutti ${COMMAND_SOURCES} mpiexec/cpus.c mpiexec/domains.c mpiexec/fail.c
-                     mpiexec/placement.c mpiexec/replace.c ${REDIRECTION})
+add_executable(tutti ${COMMAND_SOURCES} mpiexec/placement/cpus.c mpiexec/placement/domains.c mpiexec/fail.c
+                     mpiexec/placement/placement.c mpiexec/replace.c ${REDIRECTION})
 target_link_libraries(tutti PRIVATE tutti_core ${CMAKE_DL_LIBS})
 set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bin)
 

@@ -1,10 +1,10 @@
 #include "mpich/translate.h"
 
-#include "comm/enqueue.h"
+#include "comm/stream/enqueue.h"
 #include "core/error_codes.h"
 #include "core/topology.h"
 #include "data/constructors.h"
-#include "data/recipe.h"
+#include "data/type_contents.h"
 
 #include <stdio.h>
 

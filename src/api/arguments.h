@@ -5,7 +5,7 @@
 #include "api/lifecycle.h"
 #include "core/errhandler.h"
 #include "core/request.h"
-#include "data/twin.h"
+#include "data/gpu/device_type.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -66,7 +66,7 @@ struct checked_buffer {
 COLD struct checked_buffer check_unusual_buffer(const char *name, void *base, int64_t count,
                                                 struct datatype *type);
 
-/* Sets *buffer to `given`, but with its type's twin if it is in GPU memory. */
+/* Sets *buffer to `given`, but with its device datatype if it is in GPU memory. */
 static ALWAYS_INLINE int convert_buffer(const char *name, struct buffer given,
                                         struct buffer *buffer) {
     int64_t bytes;

@@ -11,7 +11,7 @@ int check_varying_side(const char *name, struct side *side, int blocks) {
         if (given.first.base == MPI_IN_PLACE) block.base = MPI_IN_PLACE;
         int error = convert_buffer(name, block, &block);
         if (error) return error;
-        if (buffer_has_twin(&block))
+        if (buffer_has_device_type(&block))
             *(varying->types ? &varying->types[i] : &side->first.type) = block.type;
     }
     return MPI_SUCCESS;

@@ -49,7 +49,7 @@ static inline int count_filled_blocks(struct integers counts, int blocks) {
     return filled;
 }
 
-/* Checks the buffer of a v or w form, and gives it twins as convert_buffer does. */
+/* Checks the buffer of a v or w form, and gives it device datatypes as convert_buffer does. */
 int check_varying_side(const char *name, struct side *side, int blocks);
 
 /* The same for the output of a reduce-scatter, which holds `count` elements. */

@@ -3,7 +3,7 @@
 #include "api/lifecycle.h"
 #include "core/errhandler.h"
 #include "core/error_codes.h"
-#include "job/hardware.h"
+#include "job/machine/hardware.h"
 
 #include <inttypes.h>
 #include <limits.h>

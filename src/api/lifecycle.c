@@ -5,11 +5,11 @@
 #include "coll/coll.h"
 #include "comm/dynamic/offspring.h"
 #include "comm/dynamic/spawn.h"
-#include "comm/stream_queue.h"
+#include "comm/stream/queue.h"
+#include "core/liveness/peer_exit.h"
 #include "core/progress_thread.h"
 #include "device/ipc.h"
-#include "job/desertion.h"
-#include "p2p/guests.h"
+#include "p2p/dynamic_peers.h"
 #include "p2p/leftovers.h"
 #include "p2p/p2p.h"
 #include "p2p/rest.h"
@@ -36,7 +36,7 @@ static int join(bool is_world) {
     if (error) return error;
     job.is_in_world = is_world;
     copy_pick_kernels();
-    driver_abort = job_abort;
+
     lanes_init();
     error = p2p_init();
     if (!error) error = comm_define_predefined();
@@ -54,7 +54,7 @@ static int start_communication(bool is_world) {
     if (state == CLOSED)
         return error_new(MPI_ERR_OTHER,
                          "MPI has failed to start before, or the process is exiting");
-    if (state == FINALIZED && job_is_foreign() && node_memory->host_count > 1)
+    if (state == FINALIZED && job_is_foreign() && job.host_count > 1)
         return error_new(MPI_ERR_OTHER, "this launcher cannot connect hosts again after "
                                         "MPI_Finalize; open the session before that call");
     if (state == FINALIZED) job_resume();
@@ -77,7 +77,7 @@ static void stop_threads(void) {
 
 static int end_communication(void) {
     stop_threads();
-    guests_dismiss();
+    dynamics_dismiss();
     p2p_finish();
     int error = coll_finish();
     ipc_finish();
@@ -89,7 +89,7 @@ static int end_communication(void) {
 static int add_user(bool is_world, bool needs_locks, int thread_level) {
     if (needs_locks && !threads_allowed) threads_allow(true);
     if (thread_level == MPI_THREAD_MULTIPLE) lanes_are_dealt = true;
-    if (needs_locks) desertion_allows_threads = true;
+    if (needs_locks) peer_exit_allows_threads = true;
     int error = state == COMMUNICATING ? MPI_SUCCESS : start_communication(is_world);
     if (error) return error;
     rest_end();
@@ -100,7 +100,7 @@ static int add_user(bool is_world, bool needs_locks, int thread_level) {
 }
 
 /* A child that the program has forked is not. */
-static bool is_the_rank(void) { return getpid() == node_memory->ranks[job.rank].pid; }
+static bool is_the_rank(void) { return getpid() == job.self->pid; }
 
 static void end_at_exit(void) {
     if (!is_the_rank()) return;
@@ -109,11 +109,11 @@ static void end_at_exit(void) {
     if (user_count == 0) {
         fflush(stdout); /* the other ranks may take long */
         int error = state == COMMUNICATING ? end_communication() : MPI_SUCCESS;
-        if (error) job_abort(error_class_of(error), error_message(error));
+        job_require(error);
         leftovers_report();
         p2p_close();
         /* Ranks that have resumed may be waiting for this one to do the same. */
-        node_memory->ranks[job.rank].stage = STAGE_EXITED;
+        job.self->stage = STAGE_EXITED;
         state = CLOSED;
         offspring_await();
     }
@@ -155,15 +155,15 @@ int lifecycle_init(int required_thread_level) {
     return error;
 }
 
-static bool leads_from_world_to_guests(const struct comm *comm,
-                                       const void *unused __attribute__((unused))) {
-    return comm_has_guests(comm) && !comm->group->session;
+static bool leads_from_world_to_dynamics(const struct comm *comm,
+                                         const void *unused __attribute__((unused))) {
+    return comm_spans_jobs(comm) && !comm->group->session;
 }
 
 /* Ranks with no session are waiting for this one in MPI_Finalize. */
 static int end_world_beside_sessions(void) {
     stop_threads();
-    request_settle(leads_from_world_to_guests, NULL);
+    request_settle(leads_from_world_to_dynamics, NULL);
     p2p_finish();
     threads_allow(true);
     p2p_resume();

@@ -1,7 +1,7 @@
 #include "api/sessions.h"
 
 #include "api/lifecycle.h"
-#include "comm/process_sets.h"
+#include "comm/construct/process_sets.h"
 #include "core/memory_kinds.h"
 #include "core/request.h"
 

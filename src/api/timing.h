@@ -1,11 +1,11 @@
-/* How an entry point that has a timed twin begins. See tool/profile.h. */
+/* How an entry point that has a timed variant begins. See tool/profile.h. */
 #pragma once
 
 #include "api/lifecycle.h"
 #include "base/error.h"
 #include "tool/profile.h"
 
-/* Returns whether to call the twin, and otherwise checks that MPI runs. */
+/* Returns whether to call the variant, and otherwise checks that MPI runs. */
 static ALWAYS_INLINE bool call_needs_timing(int *error) {
     enum phase phase = atomic_load_explicit(&lifecycle_phase, memory_order_relaxed);
     if (likely(phase == PHASE_RUNNING)) return false;

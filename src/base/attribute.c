@@ -23,7 +23,8 @@ struct value {
 };
 
 struct attribute {
-    struct attribute *earlier;
+    struct hash_node node; /* by the key's handle */
+    struct attribute *earlier, *later;
     struct keyval *key; /* retained */
     struct value value;
     bool is_being_deleted;
@@ -129,15 +130,15 @@ static int call_delete(const struct attribute *attribute, handle_t owner) {
 }
 
 static struct attribute *find(const struct attributes *attributes, const struct keyval *key) {
-    struct attribute *attribute = attributes->latest;
-    while (attribute && attribute->key != key) attribute = attribute->earlier;
-    return attribute;
+    return (struct attribute *)hash_find(&attributes->by_key, key->object.handle);
 }
 
 __attribute__((nonnull(1))) static struct attribute *attribute_new(struct keyval *key,
                                                                    struct value value) {
     struct attribute *attribute = malloc(sizeof *attribute);
-    if (attribute) *attribute = (struct attribute){.key = object_retain(key), .value = value};
+    if (attribute)
+        *attribute = (struct attribute){
+            .node.key = key->object.handle, .key = object_retain(key), .value = value};
     return attribute;
 }
 
@@ -146,15 +147,21 @@ static void attribute_free(struct attribute *attribute) {
     free(attribute);
 }
 
+/* One that is being deleted may still be there for the same key, and is hidden. */
 static void attach(struct attributes *attributes, struct attribute *attribute) {
+    struct attribute *hidden = find(attributes, attribute->key);
+    if (hidden) hash_remove(&attributes->by_key, &hidden->node);
+    hash_insert(&attributes->by_key, &attribute->node);
+    attribute->later = NULL;
     attribute->earlier = attributes->latest;
+    if (attribute->earlier) attribute->earlier->later = attribute;
     attributes->latest = attribute;
 }
 
 static struct attribute *detach(struct attributes *attributes, struct attribute *attribute) {
-    struct attribute **link = &attributes->latest;
-    while (*link != attribute) link = &(*link)->earlier;
-    *link = attribute->earlier;
+    hash_remove(&attributes->by_key, &attribute->node);
+    if (attribute->earlier) attribute->earlier->later = attribute->later;
+    *(attribute->later ? &attribute->later->earlier : &attributes->latest) = attribute->earlier;
     return attribute;
 }
 
@@ -213,6 +220,7 @@ int attributes_delete(struct attributes *attributes, struct object *owner, struc
 /* Fills `blanks` with an attribute for each key of `from`, in the opposite order. */
 static int list_keys(struct attributes *blanks, const struct attributes *from) {
     for (struct attribute *attribute = from->latest; attribute; attribute = attribute->earlier) {
+        if (find(blanks, attribute->key)) continue;
         struct attribute *blank = attribute_new(attribute->key, attribute->value);
         if (!blank) return error_no_memory("an attribute");
         attach(blanks, blank);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/caller.h"
+#include "base/hash_table.h"
 #include "base/object.h"
 
 struct attribute;
@@ -10,6 +11,7 @@ struct keyval;
 
 struct attributes {
     struct attribute *latest;
+    struct hash_table by_key;
 };
 
 int keyval_create(enum handle_kind owner_kind, callback_function *on_copy,

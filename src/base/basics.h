@@ -1,6 +1,7 @@
 /* Compiler hints and the arithmetic that every layer uses. */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -36,7 +37,7 @@ static inline void *address_add(const void *base, int64_t bytes) {
     return (void *)((uintptr_t)base + (uintptr_t)bytes);
 }
 
-/* An array of counts or displacements, as given to a procedure or to its large-count twin. */
+/* An array of counts or displacements, as given to a procedure or to its large-count form. */
 struct integers {
     const void *values;
     bool wide;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { INDEX_BITS = 24, SLOT_LIMIT = 1 << INDEX_BITS, SLOTS_PER_STEP = 4096 };
 static const uint32_t int_mark = 0xC0000000, int_generation_mask = 63;
@@ -14,7 +15,7 @@ static const uint32_t int_mark = 0xC0000000, int_generation_mask = 63;
 struct handle_slot *handle_slots;
 _Atomic uint32_t handle_slot_count;
 
-static uint32_t first_free, first_unused = HANDLE_PREDEFINED_LIMIT;
+static uint32_t slot_limit, first_free, first_unused = HANDLE_PREDEFINED_LIMIT;
 
 static bool table_grow(void) {
     size_t step = SLOTS_PER_STEP * sizeof *handle_slots;
@@ -25,10 +26,14 @@ static bool table_grow(void) {
 
 /* Runs before the constructors that define predefined handles. */
 __attribute__((constructor(101))) static void table_reserve(void) {
-    handle_slots = mmap(NULL, SLOT_LIMIT * sizeof *handle_slots, PROT_NONE,
+    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &addresses);
+    int64_t share = (int64_t)(addresses.rlim_cur / 8 / sizeof *handle_slots);
+    slot_limit = (uint32_t)round_up(min64(share, SLOT_LIMIT), SLOTS_PER_STEP);
+    handle_slots = mmap(NULL, slot_limit * sizeof *handle_slots, PROT_NONE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (handle_slots != MAP_FAILED && table_grow()) return;
-    perror("tutti: cannot reserve 256 MiB of address space for handles");
+    perror("tutti: cannot reserve address space for handles");
     _Exit(MPI_ERR_NO_MEM);
 }
 
@@ -38,8 +43,9 @@ void handle_define(handle_t predefined, enum handle_kind kind, void *object) {
 
 static int take_unused(uint32_t count, uint32_t *first) {
     uint32_t start = (uint32_t)round_up(first_unused, count);
-    if (start == SLOT_LIMIT)
-        return error_new(MPI_ERR_NO_MEM, "all %d handles are in use", SLOT_LIMIT);
+    if (start == slot_limit)
+        return error_new(MPI_ERR_NO_MEM, "all %u handles%s are in use", slot_limit,
+                         slot_limit < SLOT_LIMIT ? " that `ulimit -v` allows" : "");
     if (start == handle_slot_count && !table_grow()) return error_no_memory("a handle");
     first_unused = start + count;
     for (uint32_t index = start; index < first_unused; index++) handle_slots[index].generation = 1;

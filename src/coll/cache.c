@@ -7,9 +7,9 @@
 
 enum { CACHE_BITS = 7, STEP_LIMIT = 512, KEY_LIMIT = 288 };
 
-/* Everything in a plan, spelt out. */
+/* Everything in a spec, spelt out. */
 struct key {
-    int length; /* past the limit if the plan is too long to remember */
+    int length; /* past the limit if the spec is too long to remember */
     int64_t words[KEY_LIMIT];
 };
 
@@ -39,21 +39,22 @@ static void add_ranks(struct key *key, const int *ranks, int count) {
     for (int i = 0; i < count; i++) add(key, ranks[i]);
 }
 
-static void spell_out(struct key *key, const struct plan *plan, uint64_t hierarchy_serial) {
+static void spell_out(struct key *key, const struct schedule_spec *spec,
+                      uint64_t hierarchy_serial) {
     key->length = 0;
-    add_pair(key, plan->kind, plan->in_place);
-    add_pair(key, plan->rank, plan->size);
-    add_pair(key, plan->root, plan->remote_size);
-    add_pair(key, plan->choice.radix, plan->choice.leaders);
-    add(key, (intptr_t)plan->choice.algorithm);
+    add_pair(key, spec->kind, spec->in_place);
+    add_pair(key, spec->rank, spec->size);
+    add_pair(key, spec->root, spec->remote_size);
+    add_pair(key, spec->choice.radix, spec->choice.leaders);
+    add(key, (intptr_t)spec->choice.algorithm);
     add(key, (int64_t)hierarchy_serial);
-    add(key, plan->unit);
-    add_side(key, &plan->send);
-    add_side(key, &plan->receive);
-    if (!plan->topology) return;
-    add(key, plan->topology->kind);
-    add_ranks(key, plan->topology->sources, plan->topology->source_count);
-    add_ranks(key, plan->topology->destinations, plan->topology->destination_count);
+    add(key, spec->unit);
+    add_side(key, &spec->send);
+    add_side(key, &spec->receive);
+    if (!spec->topology) return;
+    add(key, spec->topology->kind);
+    add_ranks(key, spec->topology->sources, spec->topology->source_count);
+    add_ranks(key, spec->topology->destinations, spec->topology->destination_count);
 }
 
 static struct entry *entry_for(const struct key *key) {
@@ -72,10 +73,11 @@ static void replace(struct entry *entry, struct entry successor) {
     free(old.words);
 }
 
-int cache_build(const struct plan *plan, uint64_t hierarchy_serial, struct schedule **schedule) {
+int cache_build(const struct schedule_spec *spec, uint64_t hierarchy_serial,
+                struct schedule **schedule) {
     struct key key;
-    spell_out(&key, plan, hierarchy_serial);
-    if (key.length > KEY_LIMIT) return plan_build(plan, schedule);
+    spell_out(&key, spec, hierarchy_serial);
+    if (key.length > KEY_LIMIT) return spec_build(spec, schedule);
     struct entry *entry = entry_for(&key);
     size_t key_bytes = (size_t)key.length * sizeof *key.words;
     tables_lock();
@@ -84,7 +86,7 @@ int cache_build(const struct plan *plan, uint64_t hierarchy_serial, struct sched
     tables_unlock();
     if (is_known) return MPI_SUCCESS;
 
-    int error = plan_build(plan, schedule);
+    int error = spec_build(spec, schedule);
     int64_t *words = !error && (*schedule)->step_count <= STEP_LIMIT ? malloc(key_bytes) : NULL;
     if (!words) return error;
     memcpy(words, key.words, key_bytes);

@@ -1,9 +1,10 @@
 /* A bounded number of short schedules, which all communicators share. */
 #pragma once
 
-#include "coll/plan.h"
+#include "coll/specification.h"
 
-/* Like plan_build. `hierarchy_serial` names the plan's hierarchy for good, or is 0 if it has none.
+/* Like spec_build. `hierarchy_serial` names the spec's hierarchy for good, or is 0 if it has none.
  */
-int cache_build(const struct plan *plan, uint64_t hierarchy_serial, struct schedule **schedule);
+int cache_build(const struct schedule_spec *spec, uint64_t hierarchy_serial,
+                struct schedule **schedule);
 void cache_clear(void);

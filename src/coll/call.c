@@ -108,3 +108,11 @@ void coll_call_release(struct coll_call *kept) {
     object_release(kept->reduction.op);
     object_release(kept->reduction.type);
 }
+
+void coll_call_copy_own(const struct coll_call *call) {
+    if (call->in_place || !call->send.first.type || !call->receive.first.type ||
+        call->kind == COLL_EXSCAN)
+        return;
+    struct buffer from = blocks_at(&call->send, 0), to = blocks_at(&call->receive, 0);
+    buffer_copy(&to, &from, buffer_bytes(&from));
+}

@@ -112,3 +112,6 @@ static inline int64_t coll_bytes(const struct coll_call *call, const struct comm
 /* Copies a call so that it outlives the program's arrays and handles. Release it on failure too. */
 int coll_call_keep(struct coll_call *kept, const struct coll_call *call, const struct comm *comm);
 void coll_call_release(struct coll_call *kept);
+
+/* All that a call on one rank does. */
+void coll_call_copy_own(const struct coll_call *call);

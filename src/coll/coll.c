@@ -1,20 +1,10 @@
 #include "coll/coll.h"
 
 #include "base/error.h"
-#include "base/observer.h"
 #include "coll/cache.h"
 #include "coll/operation.h"
-#include "coll/strays.h"
+#include "coll/unmatched.h"
 #include "core/failure.h"
-
-/* The team of all ranks, if it is known to be the choice for this call. */
-static ALWAYS_INLINE const struct crew *find_shortcut(const struct comm *comm,
-                                                      const struct coll_call *call) {
-    const struct coll_state *state = coll_state_of(comm);
-    const struct shortcut *shortcut = state ? state->shortcut : NULL;
-    if (!shortcut || !range_holds(shortcut->bytes[call->kind], coll_bytes(call, comm))) return NULL;
-    return call->reduction.unit <= shortcut->largest_unit ? &shortcut->crew : NULL;
-}
 
 int coll_start(struct comm *comm, const struct coll_call *call, struct request **request) {
     struct operation *operation;
@@ -22,7 +12,7 @@ int coll_start(struct comm *comm, const struct coll_call *call, struct request *
     int error = operation_create(comm, call, false, &operation);
     if (likely(!error)) {
         *request = operation->held.request;
-        operation->crew = find_shortcut(comm, call);
+        operation->plan = plan_find(comm, call, coll_bytes(call, comm));
         operation_start(operation);
     }
     lane_unlock(comm->lane);
@@ -38,45 +28,18 @@ int coll_prepare(struct comm *comm, const struct coll_call *call, struct request
     return error;
 }
 
-/* Programs that run on one rank should not pay for a schedule. */
-static void run_alone(const struct coll_call *call) {
-    if (call->in_place || !call->send.first.type || !call->receive.first.type ||
-        call->kind == COLL_EXSCAN)
-        return;
-    struct buffer from = blocks_at(&call->send, 0), to = blocks_at(&call->receive, 0);
-    buffer_copy(&to, &from, buffer_bytes(&from));
-}
-
-static NOINLINE int run_without_shortcut(struct comm *comm, const struct coll_call *call) {
-    if (comm->size == 1 && !comm_is_inter(comm) && !coll_is_neighborly(call->kind) &&
-        comm->open_ranks) {
-        OBSERVE(on_collective, call, comm);
-        run_alone(call);
-        return MPI_SUCCESS;
-    }
+static NOINLINE int run_as_request(struct comm *comm, const struct coll_call *call) {
+    lane_unlock_unchanged(comm->lane);
     struct request *request;
-    int error = coll_start(comm, call, &request);
-    return error ? error : request_finish(request, MPI_STATUS_IGNORE);
-}
-
-static COLD void observe_shortcut(const struct coll_call *call, const struct comm *comm) {
-    observer->on_collective(call, comm);
-    observer->on_algorithm(call, comm, NULL);
+    return coll_start(comm, call, &request) ?: request_finish(request, MPI_STATUS_IGNORE);
 }
 
 static int run(struct comm *comm, const struct coll_call *call) {
     lane_lock(comm->lane);
-    const struct crew *crew = find_shortcut(comm, call);
-    if (unlikely(!crew)) {
-        lane_unlock_unchanged(comm->lane);
-        return run_without_shortcut(comm, call);
-    }
-    /* Another rank may not have the shortcut yet, and then draws a tag for this call. */
-    coll_state_next_tag(coll_state_of(comm), false);
-    coll_state_of(comm)->shortcut->usage[call->kind]++;
-    if (unlikely(observer)) observe_shortcut(call, comm);
-    int error = team_run(crew->team, call, signature_in_team(call, comm, coll_bytes(call, comm)),
-                         crew->tree);
+    int64_t bytes = coll_bytes(call, comm);
+    const struct plan *plan = plan_find(comm, call, bytes);
+    if (unlikely(!plan || !plan->run)) return run_as_request(comm, call);
+    int error = plan->run(plan, comm, call, bytes);
     lane_unlock(comm->lane);
     return error;
 }
@@ -106,16 +69,16 @@ int coll_run(struct comm *comm, const struct coll_call *call) {
 }
 
 int coll_init(void) {
-    failure_stop_collectives = coll_state_close_shortcut;
-    int error = table_add_settings(&operation_table);
-    if (error) table_clear(&operation_table);
+
+    int error = table_add_settings(&plan_table);
+    if (error) table_clear(&plan_table);
     return error;
 }
 
 int coll_finish(void) {
     int error = teams_sign_off();
-    if (!error && !failure_has_struck()) error = strays_check_all();
-    table_clear(&operation_table);
+    if (!error && !failure_has_struck()) error = unmatched_check_all();
+    table_clear(&plan_table);
     cache_clear();
     operation_free_spares();
     return error;

@@ -1,7 +1,6 @@
 /* One collective call in flight, or one persistent request. Its lane must be locked. */
 #pragma once
 
-#include "coll/selection/select.h"
 #include "coll/state.h"
 
 struct operation {
@@ -10,11 +9,10 @@ struct operation {
     struct signature signature;
     int tag;
     bool is_persistent, is_routed;
-    struct attachment *attachment; /* a persistent operation owns it */
-    struct choice choice;
+    const struct plan *plan; /* NULL until it is finished */
+    struct plan own_plan;    /* if the communicator has none; begun once `is_routed` */
 
     /* Either a team of all ranks runs the call, */
-    const struct crew *crew;
     struct team_run run;
 
     /* or a schedule does. */
@@ -22,13 +20,8 @@ struct operation {
     int64_t *offsets; /* of the blocks of a v form */
     char token;       /* a barrier's data */
 
-    /* A vote of this team may decide between the two: see node/vote.h. */
-    const struct crew *voters;
-    struct choice on_gpu;
-    struct task gpu_starter;
+    struct task gpu_starter; /* after a vote for the schedule */
 };
-
-extern struct table operation_table;
 
 static inline struct comm *operation_comm(const struct operation *operation) {
     return operation->held.request->comm;
@@ -38,11 +31,16 @@ static inline struct comm *operation_comm(const struct operation *operation) {
 int operation_create(struct comm *comm, const struct coll_call *call, bool is_persistent,
                      struct operation **created);
 
-/* Chooses how the call runs, unless `crew` is set, and sets it going. Any error ends the request.
- */
+/* Makes a plan, unless one is set, and follows it. Any error ends the request. */
 void operation_start(struct operation *operation);
 
+/* A plan's start functions. */
+void operation_start_alone(struct operation *operation);
+void operation_start_team(struct operation *operation);
+void operation_start_vote(struct operation *operation);
+void operation_start_schedule(struct operation *operation);
+
 /* Sets up `execution` for the choice, but for its report function. */
-int operation_bind_schedule(struct operation *operation);
+int operation_bind_schedule(struct operation *operation, const struct choice *choice);
 
 void operation_free_spares(void);

@@ -1,4 +1,4 @@
-/* Turns an operation's call into a plan, and binds the plan's schedule to the call. */
+/* Turns an operation's call into a spec, and binds the spec's schedule to the call. */
 #include "base/error.h"
 #include "coll/cache.h"
 #include "coll/operation.h"
@@ -21,8 +21,8 @@ static void measure(struct pieces *side, const struct blocks *blocks, int count,
     side->whole.bytes = offsets[count];
 }
 
-/* Fills in what a regular plan lacks. */
-static int describe(struct operation *operation, struct plan *plan) {
+/* Fills in what a regular spec lacks. */
+static int describe(struct operation *operation, struct schedule_spec *spec) {
     const struct comm *comm = operation_comm(operation);
     const struct coll_call *call = &operation->call;
     int sends = coll_send_blocks(call->kind, comm),
@@ -34,38 +34,40 @@ static int describe(struct operation *operation, struct plan *plan) {
         if (!operation->offsets) return error_no_memory("a collective's offsets");
         receive_offsets = operation->offsets + sends + 1;
     }
-    measure(&plan->send, &call->send, sends, operation->offsets);
-    measure(&plan->receive, &call->receive, receives, receive_offsets);
-    plan->in_place = call->in_place;
-    plan->unit = max64(call->reduction.unit, 1);
-    plan->remote_size = comm_is_inter(comm) ? comm->peers->size : 0;
-    plan->topology = coll_is_neighborly(call->kind) ? comm_topology(comm) : NULL;
-    plan->choice = operation->choice;
+    measure(&spec->send, &call->send, sends, operation->offsets);
+    measure(&spec->receive, &call->receive, receives, receive_offsets);
+    spec->in_place = call->in_place;
+    spec->unit = max64(call->reduction.unit, 1);
+    spec->remote_size = comm_is_inter(comm) ? comm->peers->size : 0;
+    spec->topology = coll_is_neighborly(call->kind) ? comm_topology(comm) : NULL;
+
     return MPI_SUCCESS;
 }
 
-/* Without an attachment the ranks' places are not known, and only the limit divides a host. */
-static int build_unattached(struct comm *comm, struct plan *plan, struct schedule **schedule) {
+/* Without a set-up the ranks' places are not known, and only the limit divides a host. */
+static int build_without_setup(struct comm *comm, struct schedule_spec *spec,
+                               struct schedule **schedule) {
     int error = coll_state_place(comm);
     if (error) return error;
     struct hierarchy hierarchy;
     error = hierarchy_init(&hierarchy, coll_state_of(comm)->placement, comm->rank,
-                           plan->choice.grouping, NULL);
-    struct plan composed = *plan;
+                           spec->choice.grouping, NULL);
+    struct schedule_spec composed = *spec;
     composed.hierarchy = &hierarchy;
-    if (!error) error = plan_build(&composed, schedule);
+    if (!error) error = spec_build(&composed, schedule);
     hierarchy_destroy(&hierarchy);
     return error;
 }
 
-static int build(const struct operation *operation, struct plan *plan, struct schedule **schedule) {
-    const struct attachment *attachment = operation->attachment;
-    if (!plan->choice.is_composed) return cache_build(plan, 0, schedule);
-    if (!attachment || !grouping_equals(attachment->grouping, plan->choice.grouping))
-        return build_unattached(operation_comm(operation), plan, schedule);
-    plan->hierarchy = &attachment->hierarchy;
-    plan->has_teams = attachment->crews;
-    return cache_build(plan, attachment->serial, schedule);
+static int build(const struct operation *operation, struct schedule_spec *spec,
+                 struct schedule **schedule) {
+    const struct hierarchy_setup *setup = operation->plan->setup;
+    if (!spec->choice.is_composed) return cache_build(spec, 0, schedule);
+    if (!setup || !grouping_equals(setup->grouping, spec->choice.grouping))
+        return build_without_setup(operation_comm(operation), spec, schedule);
+    spec->hierarchy = &setup->hierarchy;
+    spec->has_teams = setup->teams;
+    return cache_build(spec, setup->serial, schedule);
 }
 
 static int become_allreduce_of_token(struct operation *operation) {
@@ -84,22 +86,23 @@ static struct gpu *gpu_for(const struct operation *operation, const struct sched
     const struct placement *placement = coll_state_of(comm)->placement;
     const struct coll_call *call = &operation->call;
     const struct buffer *data = call->send.first.type ? &call->send.first : &call->receive.first;
-    if (!data->type || likely(!buffer_has_twin(data)) || schedule->team_step_count ||
+    if (!data->type || likely(!buffer_has_device_type(data)) || schedule->team_step_count ||
         (placement && placement->host_count > 1) || coll_bytes(call, comm) <= CHUNK_BYTES)
         return NULL;
     return buffer_gpu(data);
 }
 
-int operation_bind_schedule(struct operation *operation) {
+int operation_bind_schedule(struct operation *operation, const struct choice *choice) {
     struct comm *comm = operation_comm(operation);
     const struct coll_call *call = &operation->call;
-    struct plan plan =
-        plan_regular(call->kind, comm->rank, comm->size, call->root, coll_bytes(call, comm));
+    struct schedule_spec spec =
+        spec_regular(call->kind, comm->rank, comm->size, call->root, coll_bytes(call, comm));
+    spec.choice = *choice;
     struct schedule *schedule;
     int error = MPI_SUCCESS;
     if (call->kind == COLL_BARRIER) error = become_allreduce_of_token(operation);
-    if (!error) error = describe(operation, &plan);
-    if (!error) error = build(operation, &plan, &schedule);
+    if (!error) error = describe(operation, &spec);
+    if (!error) error = build(operation, &spec, &schedule);
     if (error) return error;
     struct execution *execution = &operation->execution;
     execution->call = call;
@@ -107,9 +110,9 @@ int operation_bind_schedule(struct operation *operation) {
     execution->context = execution_context(comm, CHANNEL_COLLECTIVE, operation->tag);
     execution->signature = operation->signature;
     execution->culprit = &operation->held.request->peer;
-    execution->crews = plan.has_teams ? operation->attachment->crews : NULL;
+    execution->teams = spec.has_teams ? operation->plan->setup->teams : NULL;
     execution->gpu = gpu_for(operation, schedule);
-    error = execution_init(execution, schedule, &plan.send, &plan.receive);
+    error = execution_init(execution, schedule, &spec.send, &spec.receive);
     if (error) execution_destroy(execution);
     return error;
 }

@@ -1,75 +1,125 @@
 #include "coll/plan.h"
 
-#include "coll/hierarchy/compose.h"
+#include "base/observer.h"
+#include "coll/operation.h"
+#include "coll/usage.h"
 
-static struct pieces side_of(enum buffer_name buffer, int blocks, int64_t bytes) {
-    return pieces_even((struct region){buffer, 0, blocks * bytes}, blocks, 1);
+#include <stdlib.h>
+
+struct table plan_table;
+
+static struct choice ask(const struct comm *comm, const struct coll_call *call, bool may_use_team,
+                         bool on_gpu) {
+    struct question question = {call->kind,
+                                coll_bytes(call, comm),
+                                comm->size,
+                                coll_state_of(comm)->placement,
+                                order_of(&call->reduction),
+                                job.crowded && !comm_spans_jobs(comm),
+                                may_use_team,
+                                on_gpu};
+    return select_algorithm(&plan_table, &question);
 }
 
-struct plan plan_regular(enum coll_kind kind, int rank, int size, int root, int64_t bytes) {
-    const struct coll_traits *traits = &coll_traits[kind];
-    if (kind == COLL_BARRIER) bytes = 1;
-    return (struct plan){kind,
-                         rank,
-                         size,
-                         root,
-                         .in_place = kind == COLL_BARRIER,
-                         .unit = 1,
-                         .send = side_of(BUFFER_SEND, traits->scatters ? size : 1, bytes),
-                         .receive = side_of(BUFFER_RECEIVE, traits->gathers ? size : 1, bytes)};
+static void narrow(struct range *range, struct range other) {
+    *range = (struct range){max64(range->low, other.low), min64(range->high, other.high)};
 }
 
-static void build_problem(struct schedule *schedule, const struct plan *plan,
-                          const struct problem *problem) {
-    const struct choice *choice = &plan->choice;
-    if (plan->topology)
-        neighbor_build(schedule, problem, plan->topology);
-    else if (plan->remote_size)
-        inter_build(schedule, problem, plan->remote_size);
-    else if (choice->is_composed)
-        compose(schedule, problem,
-                &(struct composition){plan->hierarchy, choice->algorithm, choice->leaders,
-                                      plan->has_teams});
-    else
-        algorithm_build(choice->algorithm, schedule, problem);
+static bool is_alone(const struct comm *comm, const struct coll_call *call) {
+    return comm->size == 1 && !comm_is_inter(comm) && !coll_is_neighborly(call->kind);
 }
 
-/* Dependencies are found within each buffer, so data that the two sides share must go by one name,
- * or a fence must stand between its two uses. */
-static void build_in_place(struct schedule *schedule, const struct plan *plan,
-                           struct problem *problem) {
-    const struct coll_traits *traits = &coll_traits[plan->kind];
-    if (traits->scatters && traits->gathers) {
-        problem->input.whole = schedule_scratch(schedule, plan->send.whole.bytes);
-        for (int i = 0; i < plan->size; i++)
-            schedule_copy(schedule, pieces_at(&problem->input, i), pieces_at(&plan->send, i));
-        schedule_fence(schedule);
-    } else if (coll_is_reduce_scatter(plan->kind)) {
-        problem->output.whole = schedule_scratch(schedule, plan->receive.whole.bytes);
-    } else if (traits->scatters) {
-        problem->output.whole = pieces_at(&plan->send, plan->rank);
-    } else {
-        problem->input.whole = pieces_at(&plan->receive, traits->gathers ? plan->rank : 0);
-    }
-    build_problem(schedule, plan, problem);
-    if (!coll_is_reduce_scatter(plan->kind)) return;
-    schedule_fence(schedule);
-    schedule_copy(schedule, plan->receive.whole, problem->output.whole);
-}
-
-int plan_build(const struct plan *plan, struct schedule **built) {
-    struct schedule *schedule;
-    int error = schedule_create(&schedule);
-    if (error) return error;
-    struct problem problem = {plan->kind,   {.size = plan->size, .me = plan->rank},
-                              plan->root,   plan->choice.radix,
-                              plan->unit,   plan->send,
-                              plan->receive};
-    if (plan->in_place)
-        build_in_place(schedule, plan, &problem);
-    else
-        build_problem(schedule, plan, &problem);
-    error = schedule_seal(schedule);
-    if (!error) *built = schedule;
+int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *call, int tag,
+               bool is_persistent) {
+    const struct placement *placement = coll_state_of(comm)->placement;
+    *plan = (struct plan){.order = order_of(&call->reduction),
+                          .largest_unit = INT64_MAX,
+                          .choice.bytes = {0, INT64_MAX},
+                          .is_provisional = is_persistent};
+    if (is_alone(comm, call) || comm_is_inter(comm) || coll_is_neighborly(call->kind))
+        return MPI_SUCCESS;
+    int largest_team = placement ? placement->per_host : comm->size;
+    bool may_use_team = team_can_run(largest_team, call);
+    plan->largest_unit = team_largest_unit(largest_team);
+    plan->is_provisional |= call->reduction.unit > plan->largest_unit;
+    plan->choice = ask(comm, call, may_use_team, false);
+    if (!may_use_team || !(choice_is_team(&plan->choice) || plan->choice.is_composed))
+        return MPI_SUCCESS;
+    if (is_persistent)
+        return coll_state_place(comm)
+                   ?: setup_create(comm, coll_state_of(comm)->placement, plan->choice.grouping, tag,
+                                   &plan->setup);
+    int error = coll_state_setup(comm, plan->choice.grouping, tag, &plan->setup);
+    plan->is_provisional |= !plan->setup;
     return error;
+}
+
+/* Programs that run on one rank should not pay for a schedule. */
+static int run_alone(const struct plan *plan, struct comm *comm, const struct coll_call *call,
+                     int64_t bytes) {
+    (void)plan, (void)bytes;
+    OBSERVE(on_collective, call, comm);
+    coll_call_copy_own(call);
+    return MPI_SUCCESS;
+}
+
+static COLD void observe_team(const struct coll_call *call, const struct comm *comm) {
+    observer->on_collective(call, comm);
+    observer->on_algorithm(call, comm, NULL);
+}
+
+static int run_in_team(const struct plan *plan, struct comm *comm, const struct coll_call *call,
+                       int64_t bytes) {
+    /* Another rank may not have the plan yet, and then draws a tag for this call. */
+    coll_state_next_tag(coll_state_of(comm), false);
+    ++*plan->usage;
+    if (unlikely(observer)) observe_team(call, comm);
+    return team_run(plan->team, call, signature_in_team(call, comm, bytes));
+}
+
+static void use_team(struct plan *plan, struct comm *comm, const struct coll_call *call) {
+    plan->team = plan->setup->teams[0];
+    plan->serves_any_order = true; /* on one host, only a hierarchy depends on that */
+    plan->usage = &usage_of(comm, ALGORITHM_TEAM)[call->kind];
+    if (settings.cuda) {
+        plan->on_gpu = ask(comm, call, true, true);
+        narrow(&plan->choice.bytes, plan->on_gpu.bytes);
+    }
+    bool needs_vote = plan->on_gpu.rule && !choice_is_team(&plan->on_gpu);
+    plan->start = needs_vote ? operation_start_vote : operation_start_team;
+    plan->run = needs_vote ? NULL : run_in_team;
+}
+
+/* Without the memory, the next call makes the same plan again. */
+static void keep(const struct plan *plan, struct comm *comm, const struct coll_call *call) {
+    struct coll_state *state = coll_state_of(comm);
+    if (!state->plans) state->plans = calloc(COLL_KIND_COUNT, sizeof(struct plan *));
+    comm->plans = state->plans;
+    struct plan *kept = state->plans && !plan_find(comm, call, coll_bytes(call, comm))
+                            ? malloc(sizeof *kept)
+                            : NULL;
+    if (!kept) return;
+    *kept = *plan;
+    kept->next = state->plans[call->kind];
+    state->plans[call->kind] = kept;
+}
+
+int plan_finish(struct plan *plan, struct comm *comm, const struct coll_call *call) {
+    const struct hierarchy_setup *setup = plan->setup;
+    struct choice *choice = &plan->choice;
+    assert(!setup || !setup->agreement);
+    if (setup && setup->error) return setup->error;
+    plan->start = operation_start_schedule;
+    if (is_alone(comm, call)) {
+        plan->start = operation_start_alone;
+        plan->run = run_alone;
+    } else if (choice_is_team(choice) && !(setup && setup->teams)) {
+        struct range same = choice->bytes;
+        *choice = ask(comm, call, false, false);
+        narrow(&choice->bytes, same);
+    } else if (choice_is_team(choice) && !choice->is_composed) {
+        use_team(plan, comm, call);
+    }
+    if (!plan->is_provisional && comm->health.condition == COMM_VALID) keep(plan, comm, call);
+    return MPI_SUCCESS;
 }

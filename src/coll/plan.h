@@ -1,25 +1,59 @@
-/* From a call's shape and a choice of algorithm to one rank's schedule. Needs no job. */
+/* How a collective starts. A communicator keeps a plan for each collective and range of sizes that
+ * it has met, so only the first such call consults the table. All need the lane locked. */
 #pragma once
 
+#include "base/settings.h"
+#include "coll/hierarchy/setup.h"
 #include "coll/selection/select.h"
 
-/* All that a schedule depends on. */
-struct plan {
-    enum coll_kind kind;
-    int rank, size, root;
-    int remote_size; /* 0 unless this is an intercommunicator */
-    bool in_place;
-    int64_t unit;
-    struct pieces send, receive;     /* in BUFFER_SEND and BUFFER_RECEIVE */
-    const struct topology *topology; /* for the neighbourhood collectives */
+struct operation;
 
-    /* For the rest, within one group. */
-    struct choice choice;
-    const struct hierarchy *hierarchy; /* if the choice is composed */
-    bool has_teams;
+struct plan {
+    struct plan *next; /* of the same collective */
+    /* The calls that it serves, with `choice.bytes`. */
+    enum order order;
+    bool serves_any_order;
+    int64_t largest_unit;
+
+    /* Sets an operation going. Any error ends its request. */
+    void (*start)(struct operation *operation);
+    /* Does a whole blocking call without a request. May be NULL. */
+    int (*run)(const struct plan *plan, struct comm *comm, const struct coll_call *call,
+               int64_t bytes);
+
+    struct team *team;             /* of all ranks, if it runs the call or votes on it */
+    uint64_t *usage;               /* counts that team's calls */
+    struct choice choice, on_gpu;  /* the second is for a unanimous vote: see node/vote.h */
+    struct hierarchy_setup *setup; /* a persistent call's plan owns it */
+    bool is_provisional;           /* the next such call may get another */
 };
 
-/* Describes a call whose blocks all have `bytes` bytes. The caller sets the rest. */
-struct plan plan_regular(enum coll_kind kind, int rank, int size, int root, int64_t bytes);
+extern struct table plan_table;
 
-int plan_build(const struct plan *plan, struct schedule **built);
+static inline enum order order_of(const struct reduction *reduction) {
+    if (!reduction->op) return ORDER_ANY;
+    if (!reduction->op->commutative) return ORDER_BY_RANK;
+    if (reduction_is_exact(reduction)) return ORDER_ANY;
+    return settings.reduce_by_rank ? ORDER_BY_RANK : ORDER_BY_HOST;
+}
+
+/* `bytes` are the call's coll_bytes. */
+static ALWAYS_INLINE const struct plan *plan_find(const struct comm *comm,
+                                                  const struct coll_call *call, int64_t bytes) {
+    const struct plan *plan = likely(comm->plans) ? comm->plans[call->kind] : NULL;
+
+    while (plan &&
+           unlikely(!range_holds(plan->choice.bytes, bytes) ||
+                    (!plan->serves_any_order && plan->order != order_of(&call->reduction)) ||
+                    call->reduction.unit > plan->largest_unit))
+        plan = plan->next;
+    return plan;
+}
+
+/* Chooses the algorithm, and finds the teams that it would use, or begins to set them up under the
+ * call's tag. Persistent calls may start in any order, so each needs teams of its own. */
+int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *call, int tag,
+               bool is_persistent);
+
+/* Once it is known whether there are teams. Keeps a copy, unless the plan is provisional. */
+int plan_finish(struct plan *plan, struct comm *comm, const struct coll_call *call);

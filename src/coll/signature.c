@@ -47,16 +47,17 @@ static const char *op_text(int op) {
     return op == OP_USER ? "a commutative user-defined operation" : op_code_label(op);
 }
 
-void signature_tell(struct signature signature, struct story *story) {
+void signature_describe(struct signature signature, struct wait_description *description) {
     if (kind_of(signature) >= COLL_KIND_COUNT)
-        return story_add(story, "an unknown collective"); /* the name came over the network */
+        return description_add(description,
+                               "an unknown collective"); /* the name came over the network */
     const struct coll_traits *traits = &coll_traits[kind_of(signature)];
-    story_add(story, "%s", traits->name);
+    description_add(description, "%s", traits->name);
     if (signature.bytes >= 0 && kind_of(signature) != COLL_BARRIER)
-        story_add(story, " of %" PRId64 " bytes", signature.bytes);
-    if (traits->reduces) story_add(story, " by %s", op_text(op_of(signature)));
+        description_add(description, " of %" PRId64 " bytes", signature.bytes);
+    if (traits->reduces) description_add(description, " by %s", op_text(op_of(signature)));
     if (traits->rooted && root_of(signature) != SIGNATURE_ROOT_LIMIT - 1)
-        story_add(story, " with root %d", root_of(signature));
+        description_add(description, " with root %d", root_of(signature));
 }
 
 static int class_of_sizes(int64_t ours, int64_t theirs) {
@@ -73,22 +74,22 @@ static int class_of(struct signature ours, struct signature theirs) {
 int signature_mismatch(struct signature ours, struct signature theirs, process_t other) {
     if (theirs.bytes == SIGNATURE_FAILED)
         return error_new(MPI_ERR_OTHER, "the collective failed on world rank %d", (int)other);
-    struct story our_call = {0}, their_call = {0};
-    signature_tell(ours, &our_call);
-    signature_tell(theirs, &their_call);
+    struct wait_description our_call = {0}, their_call = {0};
+    signature_describe(ours, &our_call);
+    signature_describe(theirs, &their_call);
     int class = class_of(ours, theirs);
     if (class == MPI_ERR_COUNT && ours.name != theirs.name)
-        story_add(&their_call, " with different counts");
-    return error_new(class, "this rank called %s, but world rank %d called %s", our_call.plot,
-                     (int)other, their_call.plot);
+        description_add(&their_call, " with different counts");
+    return error_new(class, "this rank called %s, but world rank %d called %s", our_call.text,
+                     (int)other, their_call.text);
 }
 
 int signature_size_mismatch(struct signature ours, int64_t expected, int64_t sent,
                             process_t other) {
-    struct story call = {0};
-    signature_tell(ours, &call);
+    struct wait_description call = {0};
+    signature_describe(ours, &call);
     return error_new(class_of_sizes(expected, sent),
                      "this rank called %s and expected %" PRId64
                      " bytes from world rank %d, but that rank sent %" PRId64,
-                     call.plot, expected, (int)other, sent);
+                     call.text, expected, (int)other, sent);
 }

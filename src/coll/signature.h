@@ -3,7 +3,7 @@
 #pragma once
 
 #include "coll/call.h"
-#include "job/survey.h"
+#include "core/wait_description.h"
 
 enum { SIGNATURE_OP_SHIFT = 5, SIGNATURE_ROOT_SHIFT = 9, SIGNATURE_ROOT_LIMIT = 1 << 22 };
 
@@ -41,7 +41,7 @@ static inline bool signature_equals(struct signature left, struct signature righ
 }
 
 /* Adds the call in words, such as "bcast of 8 bytes with root 0". */
-void signature_tell(struct signature signature, struct story *story);
+void signature_describe(struct signature signature, struct wait_description *description);
 
 /* The error that names both sides. */
 COLD int signature_mismatch(struct signature ours, struct signature theirs, process_t other);

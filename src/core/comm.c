@@ -3,8 +3,8 @@
 #include "core/errhandler.h"
 #include "core/group_algebra.h"
 #include "core/lane.h"
-#include "job/guest.h"
-#include "job/hardware.h"
+#include "job/machine/hardware.h"
+#include "job/process/dynamic_process.h"
 
 #include <stdlib.h>
 
@@ -38,17 +38,17 @@ static void comm_init(struct comm *comm, struct group *group, struct group *peer
                           .errhandler = object_retain(errhandler)};
 }
 
-void comm_visit_guests(const struct comm *comm, void (*visit)(struct guest *)) {
-    group_visit_guests(comm->group, visit);
-    if (comm_is_inter(comm)) group_visit_guests(comm->peers, visit);
+void comm_visit_dynamics(const struct comm *comm, void (*visit)(struct dynamic_process *)) {
+    group_visit_dynamics(comm->group, visit);
+    if (comm_is_inter(comm)) group_visit_dynamics(comm->peers, visit);
 }
 
-static void count_in(struct guest *guest) { guest->comm_count++; }
-static void count_out(struct guest *guest) { guest->comm_count--; }
+static void count_in(struct dynamic_process *dynamic) { dynamic->comm_count++; }
+static void count_out(struct dynamic_process *dynamic) { dynamic->comm_count--; }
 
 static void comm_destroy(struct object *object) {
     struct comm *comm = (struct comm *)object;
-    comm_visit_guests(comm, count_out);
+    comm_visit_dynamics(comm, count_out);
     object_release(comm->send_buffer);
     object_release(comm->stream);
     object_release(comm->collectives);
@@ -71,7 +71,7 @@ int comm_allocate(const struct comm *parent, struct group *group, struct group *
     comm_init(made, group, peers, parent->errhandler);
     tables_unlock();
     object_init(&made->object, comm_destroy);
-    comm_visit_guests(made, count_in);
+    comm_visit_dynamics(made, count_in);
     *comm = made;
     return MPI_SUCCESS;
 }

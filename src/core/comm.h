@@ -16,7 +16,7 @@ enum comm_channel {
 };
 
 enum comm_condition {
-    COMM_SOUND,
+    COMM_VALID,
     COMM_BROKEN, /* a member has died, so only messages between the living work */
     COMM_REVOKED,
 };
@@ -56,6 +56,8 @@ struct comm {
     handle_t owner;
     enum handle_kind owner_kind;
 
+    struct plan **plans; /* by collective, or NULL: see coll/plan.h */
+
     /* Parts that upper layers add, each released with the communicator. */
     struct object *collectives, *topology, *send_buffer, *stream;
 };
@@ -76,11 +78,11 @@ static inline struct comm *comm_lookup_even_if_pending(handle_t handle) {
 }
 
 /* Whether it holds processes of other jobs. */
-static inline bool comm_has_guests(const struct comm *comm) {
-    return comm->group->has_guests || comm->peers->has_guests;
+static inline bool comm_spans_jobs(const struct comm *comm) {
+    return comm->group->has_dynamic || comm->peers->has_dynamic;
 }
 
-void comm_visit_guests(const struct comm *comm, void (*visit)(struct guest *));
+void comm_visit_dynamics(const struct comm *comm, void (*visit)(struct dynamic_process *));
 
 /* Sets up MPI_COMM_WORLD and MPI_COMM_SELF once the job is joined. */
 int comm_define_predefined(void);

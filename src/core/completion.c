@@ -2,12 +2,12 @@
 
 #include "core/errhandler.h"
 #include "core/failure.h"
-#include "core/helpers.h"
 #include "core/progress.h"
 #include "core/request.h"
 #include "core/status.h"
-#include "core/story.h"
+#include "core/wait_description.h"
 
+#include <sched.h>
 #include <stdio.h>
 
 static inline struct request *look_up(MPI_Request handle) {
@@ -117,18 +117,18 @@ struct request_array {
     const MPI_Request *handles;
 };
 
-static void tell_array(const void *subject, struct story *story) {
+static void describe_array(const void *subject, struct wait_description *description) {
     const struct request_array *array = subject;
-    process_t only_peer = story->awaited;
+    process_t only_peer = description->awaited;
     int pending = 0;
     for (int i = 0; i < array->count; i++) {
         const struct request *request = look_up(array->handles[i]);
         if (glance_at(request).state == REQUEST_ACTIVE && !pending++)
-            story_tell_request(request, story);
+            describe_request(request, description);
     }
     if (pending < 2) return;
-    story_add(story, ", or %d other request%s", pending - 1, pending > 2 ? "s" : "");
-    story->awaited = only_peer;
+    description_add(description, ", or %d other request%s", pending - 1, pending > 2 ? "s" : "");
+    description->awaited = only_peer;
 }
 
 static void list_array_helpers(const void *subject, struct helpers *helpers) {
@@ -156,10 +156,27 @@ static ALWAYS_INLINE int survey_for_any(int count, const MPI_Request *handles,
     return find_stall(count, handles, &found->first_complete);
 }
 
+/* A look through a long array takes long, and a ring holds few messages. So before it, packets are
+ * taken for as long as they come, within about the time of one look. */
+static NOINLINE bool catch_up(int count) {
+    bool moved = false;
+    for (int idle = 0, rounds = 0; idle < count / 16 && rounds < count; rounds++) {
+        bool has_moved = progress();
+        moved |= has_moved;
+        idle += !has_moved;
+        if (!has_moved && job.crowded) sched_yield(), idle += 256;
+    }
+    return moved;
+}
+
+static inline bool progress_for(int count) {
+    return unlikely(count > RING_CELLS) ? catch_up(count) : progress();
+}
+
 /* Makes progress: once for a test, and for a wait until a request is complete or none is active. */
 static int await_any(enum completion how, int count, const MPI_Request *handles,
                      struct survey *found) {
-    bool moved = progress();
+    bool moved = progress_for(count);
     int error = survey_for_any(count, handles, found);
     struct request_array array = {count, handles};
     if (how != COMPLETE_WAIT) {
@@ -168,11 +185,12 @@ static int await_any(enum completion how, int count, const MPI_Request *handles,
         return error;
     }
     struct waiter waiter = {.is_cancellable = true,
-                            .tell = tell_array,
+                            .describe = describe_array,
                             .subject = &array,
                             .list_helpers = list_array_helpers};
     while (!error && is_stuck(found)) {
         progress_or_pause(&waiter, found->only_peer);
+        if (unlikely(count > RING_CELLS) && catch_up(count)) waiter_reset(&waiter);
         error = survey_for_any(count, handles, found);
     }
     waiter_reset(&waiter);
@@ -228,7 +246,7 @@ static COLD int report_stall(int count, const MPI_Request *handles, MPI_Status *
 }
 
 static int test_all(int count, const MPI_Request *handles, int *flag, MPI_Status *statuses) {
-    bool moved = progress();
+    bool moved = progress_for(count);
     struct survey found = {0};
     int error = survey(count, handles, &found);
     if (error) return error;

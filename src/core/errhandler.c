@@ -2,7 +2,7 @@
 
 #include "core/comm.h"
 #include "core/error_codes.h"
-#include "job/call_site.h"
+#include "job/diagnosis/call_site.h"
 
 #include <stdio.h>
 #include <stdlib.h>

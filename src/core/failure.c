@@ -5,7 +5,6 @@
 #include <search.h>
 
 _Atomic uint32_t failure_events;
-void (*failure_stop_collectives)(struct comm *comm);
 
 /* A search tree whose keys are the contexts themselves, under the table lock. A revocation may come
  * before its communicator exists here, or after it is gone. */
@@ -48,7 +47,7 @@ static void worsen(struct comm *comm, enum comm_condition condition) {
     if (comm->health.condition >= condition) return;
     comm->health.condition = condition;
     if (condition == COMM_REVOKED) comm->open_ranks = 0;
-    failure_stop_collectives(comm);
+    comm->plans = NULL; /* so every collective goes the way that checks */
 }
 
 void failure_review(struct comm *comm) {
@@ -56,10 +55,10 @@ void failure_review(struct comm *comm) {
     uint32_t events = failure_events;
     if (health->events_seen == events) return;
     health->events_seen = events;
-    health->failed = failure_count_members(comm, bulletin_reader.deaths);
+    health->failed = failure_count_members(comm, notice_reader.deaths);
     if (failure_is_revoked(health->revoked_with))
         worsen(comm, COMM_REVOKED);
-    else if (health->failed && failure_count_members(comm, bulletin_reader.settled_deaths))
+    else if (health->failed && failure_count_members(comm, notice_reader.settled_deaths))
         worsen(comm, COMM_BROKEN);
 }
 

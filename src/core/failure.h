@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "core/comm.h"
-#include "job/bulletin.h"
+#include "job/diagnosis/failure_broadcast.h"
 
 /* Counts the events that could make an operation fail. */
 extern _Atomic uint32_t failure_events;
@@ -20,7 +20,7 @@ static inline bool error_is_failure(int error) {
 
 /* Whether the communicator's members outlive each other: they are one job, run with --with-ft. */
 static inline bool comm_survives_deaths(const struct comm *comm) {
-    return node_memory->survives_deaths && !comm_has_guests(comm);
+    return job.survives_deaths && !comm_spans_jobs(comm);
 }
 
 /* Brings comm->health up to date. */
@@ -45,6 +45,3 @@ static inline int failure_check_together(struct comm *comm, process_t peer) {
 /* These two need no lane. */
 void failure_note_revocation(uint64_t context);
 bool failure_is_revoked(uint64_t context);
-
-/* The collectives', called when a communicator's can no longer succeed. */
-extern void (*failure_stop_collectives)(struct comm *comm);

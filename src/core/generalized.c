@@ -1,8 +1,8 @@
 #include "core/generalized.h"
 
 #include "base/error.h"
+#include "core/liveness/liveness.h"
 #include "core/status.h"
-#include "job/survey.h"
 
 #include <stdlib.h>
 
@@ -53,7 +53,7 @@ int generalized_start(MPI_Grequest_query_function *query, MPI_Grequest_free_func
     }
     (*request)->owner = callbacks;
     (*request)->peer = job.rank;
-    survey_outside_hopes++;
+    outside_wake_sources++;
     return MPI_SUCCESS;
 }
 
@@ -74,7 +74,7 @@ static int mark_complete(MPI_Request handle, struct request **abandoned) {
     if (request_is_complete(request))
         return error_new(MPI_ERR_REQUEST, "request has been completed before");
     request->state = REQUEST_COMPLETE;
-    survey_outside_hopes--;
+    outside_wake_sources--;
     return MPI_SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 #include "core/group.h"
 
 #include "base/error.h"
-#include "job/guest.h"
+#include "job/process/dynamic_process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,24 +34,24 @@ int group_rank_of(const struct group *group, process_t process) {
     return rank < group->size ? (int)rank : MPI_UNDEFINED;
 }
 
-void group_visit_guests(const struct group *group, void (*visit)(struct guest *)) {
-    for (int rank = 0; group->has_guests && rank < group->size; rank++) {
-        struct guest *guest = guest_of(group_process(group, rank));
-        if (guest) visit(guest);
+void group_visit_dynamics(const struct group *group, void (*visit)(struct dynamic_process *)) {
+    for (int rank = 0; group->has_dynamic && rank < group->size; rank++) {
+        struct dynamic_process *dynamic = dynamic_process_of(group_process(group, rank));
+        if (dynamic) visit(dynamic);
     }
 }
 
-static void hold(struct guest *guest) { guest->group_count++; }
-static void let_go(struct guest *guest) { guest->group_count--; }
+static void hold(struct dynamic_process *dynamic) { dynamic->group_count++; }
+static void let_go(struct dynamic_process *dynamic) { dynamic->group_count--; }
 
-static void hold_guests(struct group *group) {
-    for (int rank = 0; guest_span && !group->has_guests && rank < group->size; rank++)
-        group->has_guests = group_process(group, rank) >= job.size;
-    group_visit_guests(group, hold);
+static void hold_dynamics(struct group *group) {
+    for (int rank = 0; dynamic_span && !group->has_dynamic && rank < group->size; rank++)
+        group->has_dynamic = group_process(group, rank) >= job.size;
+    group_visit_dynamics(group, hold);
 }
 
 static void group_destroy(struct object *object) {
-    group_visit_guests((struct group *)object, let_go);
+    group_visit_dynamics((struct group *)object, let_go);
     free(object);
 }
 
@@ -83,7 +83,7 @@ static int group_create(struct group shape, const process_t *table, struct group
     object_init(&group->object, group_destroy);
     if (table) fill_table(group, table);
     group->rank = group_rank_of(group, job.rank);
-    hold_guests(group);
+    hold_dynamics(group);
     *result = group;
     return MPI_SUCCESS;
 }

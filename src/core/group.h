@@ -11,7 +11,7 @@ struct group {
     /* Runs of `block` consecutive processes, `stride` apart. A table's `block` is 0. */
     int block;
     process_t first, stride;
-    bool has_guests;  /* which it keeps from being forgotten */
+    bool has_dynamic; /* which it keeps from being forgotten */
     handle_t session; /* from which it derives, or 0 */
     process_t *table;
     int *ranks_by_process; /* a table's ranks, sorted for searching */
@@ -35,8 +35,8 @@ static inline void group_inherit(struct group *group, const struct group *source
 }
 
 /* Calls `visit` on each member that is of another job. */
-struct guest;
-void group_visit_guests(const struct group *group, void (*visit)(struct guest *));
+struct dynamic_process;
+void group_visit_dynamics(const struct group *group, void (*visit)(struct dynamic_process *));
 
 /* `stride` must not be 0. */
 int group_from_stride(process_t first, process_t stride, int size, struct group **group);

@@ -1,18 +1,19 @@
 #include "core/lane.h"
 
 #include "core/comm.h"
+#include "job/diagnosis/probe_answer.h"
 
 struct lane lanes[LANE_COUNT];
 _Atomic bool lanes_are_dealt;
 THREAD_LOCAL struct lane_holder lanes_held;
 
 void lanes_init(void) {
-    node_memory->ranks[job.rank].lanes_address = (uintptr_t)lanes;
+    struct queue_lengths *lengths = node_section_of(node_memory, SECTION_QUEUES, job.self);
     for (int index = 0; index < LANE_COUNT; index++) {
         struct lane *lane = &lanes[index];
         list_init(&lane->tasks);
-        posted_init(&lane->posted);
-        early_init(&lane->early);
+        posted_init(&lane->posted, &lengths[index].posted);
+        unexpected_init(&lane->unexpected, &lengths[index].unexpected);
         port_init(&lane->port, index);
     }
 }
@@ -58,4 +59,16 @@ bool lane_run_tasks(struct lane *lane) {
         moved |= task->run(task);
     }
     return moved;
+}
+
+bool lanes_visit(bool (*visit)(struct lane *, void *), void *subject) {
+    bool all = true;
+    uint32_t used = lanes_held.used; /* or this thread would go on polling every lane */
+    for (struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++) {
+        lane_lock(lane);
+        all &= visit(lane, subject);
+        lane_unlock_unchanged(lane);
+    }
+    lanes_held.used = used;
+    return all;
 }

@@ -19,14 +19,19 @@ struct lane {
     struct request *free_requests;
     struct peer **peers; /* by process; each is made on first use */
     struct posted_queue posted;
-    struct early_queue early;
-    int64_t early_bytes;
-    int64_t accepted_count; /* receives whose data has yet to stream in */
-    uint32_t tickets_issued;
+    struct unexpected_queue unexpected;
+    int64_t unexpected_bytes;
+    int64_t rendezvous_count; /* receives whose data has yet to stream in */
+    uint32_t ids_issued;
     struct request_block *request_blocks;
     struct port port;
     _Atomic int stream_count; /* of stream communicators that own it */
     struct bias bias;         /* of the lock, once a stream has owned the lane */
+
+    /* The upper layers': frees revoked communicators' unexpected messages, and takes an active
+     * message (p2p/active.h). The second is NULL until there is a window. */
+    void (*discard_revoked)(struct lane *lane);
+    void (*take_active)(process_t from, const void *header, const char *body, int64_t bytes);
 };
 
 extern struct lane lanes[LANE_COUNT];
@@ -78,6 +83,9 @@ static inline void lane_schedule(struct lane *lane, struct task *task) {
 }
 
 static inline void task_cancel(struct task *task) { list_remove(&task->link); }
+
+/* Locks each lane in turn, and tells whether `visit` gave true for all. */
+bool lanes_visit(bool (*visit)(struct lane *, void *), void *subject);
 
 /* Returns whether anything moved. */
 bool lane_run_tasks(struct lane *lane);

@@ -80,8 +80,8 @@ static void index_remove(struct match_index *index, struct match_node *node) {
     list_remove(&node->same_key);
 }
 
-void posted_init(struct posted_queue *queue) {
-    *queue = (struct posted_queue){0};
+void posted_init(struct posted_queue *queue, int64_t *length) {
+    *queue = (struct posted_queue){.length = length};
     list_init(&queue->order);
     queue->index.envelope_gap = (ptrdiff_t)offsetof(struct posted_receive, envelope) -
                                 (ptrdiff_t)offsetof(struct posted_receive, node);
@@ -131,10 +131,10 @@ struct posted_receive *posted_search(struct posted_queue *queue, struct envelope
     return NULL;
 }
 
-void early_init(struct early_queue *queue) {
-    *queue = (struct early_queue){0};
+void unexpected_init(struct unexpected_queue *queue, int64_t *length) {
+    *queue = (struct unexpected_queue){.length = length};
     list_init(&queue->order);
-    struct early_message model;
+    struct unexpected_message model;
     for (int pattern = 0; pattern < PATTERN_COUNT; pattern++) {
         queue->indexes[pattern].pattern = pattern;
         queue->indexes[pattern].envelope_gap =
@@ -142,16 +142,17 @@ void early_init(struct early_queue *queue) {
     }
 }
 
-void early_append(struct early_queue *queue, struct early_message *message) {
+void unexpected_append(struct unexpected_queue *queue, struct unexpected_message *message) {
     list_append(&queue->order, &message->order);
-    queue->length++;
+    ++*queue->length;
     for (unsigned bits = queue->patterns_indexed; bits; bits &= bits - 1)
         index_insert(&queue->indexes[__builtin_ctz(bits)], &message->nodes[__builtin_ctz(bits)]);
 }
 
-void early_remove(struct early_queue *queue, struct early_message *message) {
+void unexpected_remove(struct unexpected_queue *queue, struct unexpected_message *message) {
     list_remove(&message->order);
-    bool is_empty = --queue->length == 0;
+    bool is_empty = --*queue->length == 0;
+    assert(is_empty == list_is_empty(&queue->order));
     for (unsigned bits = queue->patterns_indexed; bits; bits &= bits - 1) {
         int pattern = __builtin_ctz(bits);
         index_remove(&queue->indexes[pattern], &message->nodes[pattern]);
@@ -161,30 +162,32 @@ void early_remove(struct early_queue *queue, struct early_message *message) {
 }
 
 /* Messages have one index for each pattern of wildcards that a receive has needed. */
-static struct early_message *early_look_up(struct early_queue *queue, struct envelope wanted) {
+static struct unexpected_message *unexpected_look_up(struct unexpected_queue *queue,
+                                                     struct envelope wanted) {
     int pattern = envelope_pattern(wanted);
     struct match_node *node = *index_find(&queue->indexes[pattern], wanted);
-    return node ? CONTAINER_OF(node - pattern, struct early_message, nodes) : NULL;
+    return node ? CONTAINER_OF(node - pattern, struct unexpected_message, nodes) : NULL;
 }
 
-static bool early_build_index(struct early_queue *queue, int pattern) {
+static bool unexpected_build_index(struct unexpected_queue *queue, int pattern) {
     struct match_index *index = &queue->indexes[pattern];
     if (!index_resize(index, FIRST_BUCKET_COUNT)) return false;
     queue->patterns_indexed |= 1U << pattern;
     LIST_FOR_EACH (link, &queue->order)
-        index_insert(index, &CONTAINER_OF(link, struct early_message, order)->nodes[pattern]);
+        index_insert(index, &CONTAINER_OF(link, struct unexpected_message, order)->nodes[pattern]);
     return true;
 }
 
-struct early_message *early_search(struct early_queue *queue, struct envelope wanted) {
+struct unexpected_message *unexpected_search(struct unexpected_queue *queue,
+                                             struct envelope wanted) {
     int pattern = envelope_pattern(wanted);
-    if (queue->indexes[pattern].buckets) return early_look_up(queue, wanted);
+    if (queue->indexes[pattern].buckets) return unexpected_look_up(queue, wanted);
     int64_t searched = 0;
     LIST_FOR_EACH (link, &queue->order) {
-        struct early_message *message = CONTAINER_OF(link, struct early_message, order);
+        struct unexpected_message *message = CONTAINER_OF(link, struct unexpected_message, order);
         if (envelope_matches(wanted, message->envelope)) return message;
-        if (++searched == SHORT_SEARCH && early_build_index(queue, pattern))
-            return early_look_up(queue, wanted);
+        if (++searched == SHORT_SEARCH && unexpected_build_index(queue, pattern))
+            return unexpected_look_up(queue, wanted);
     }
     return NULL;
 }

@@ -48,26 +48,26 @@ struct posted_receive {
 
 struct posted_queue {
     struct list order;
-    int64_t length;
+    int64_t *length; /* which `tutti status` reads */
     struct match_index index;
     uint64_t numbered;
     int64_t indexed[PATTERN_COUNT];
 };
 
-struct early_message {
+struct unexpected_message {
     struct list order;
     struct envelope envelope;
     struct match_node nodes[PATTERN_COUNT];
 };
 
-struct early_queue {
+struct unexpected_queue {
     struct list order;
-    int64_t length;
+    int64_t *length; /* which `tutti status` reads */
     struct match_index indexes[PATTERN_COUNT];
     unsigned patterns_indexed; /* as bits */
 };
 
-void posted_init(struct posted_queue *queue);
+void posted_init(struct posted_queue *queue, int64_t *length);
 void posted_index(struct posted_queue *queue, struct posted_receive *receive);
 void posted_unindex(struct posted_queue *queue, struct posted_receive *receive);
 struct posted_receive *posted_search(struct posted_queue *queue, struct envelope sent);
@@ -78,13 +78,13 @@ static inline bool posted_is_empty(const struct posted_queue *queue) {
 
 static inline void posted_append(struct posted_queue *queue, struct posted_receive *receive) {
     list_append(&queue->order, &receive->order);
-    queue->length++;
+    ++*queue->length;
     if (unlikely(queue->index.buckets)) posted_index(queue, receive);
 }
 
 static inline void posted_remove(struct posted_queue *queue, struct posted_receive *receive) {
     list_remove(&receive->order);
-    queue->length--;
+    --*queue->length;
     if (unlikely(queue->index.buckets)) posted_unindex(queue, receive);
 }
 
@@ -95,12 +95,14 @@ static inline struct posted_receive *posted_find(struct posted_queue *queue, str
     return likely(envelope_matches(oldest->envelope, sent)) ? oldest : posted_search(queue, sent);
 }
 
-void early_init(struct early_queue *queue);
-void early_append(struct early_queue *queue, struct early_message *message);
-void early_remove(struct early_queue *queue, struct early_message *message);
-struct early_message *early_search(struct early_queue *queue, struct envelope wanted);
+void unexpected_init(struct unexpected_queue *queue, int64_t *length);
+void unexpected_append(struct unexpected_queue *queue, struct unexpected_message *message);
+void unexpected_remove(struct unexpected_queue *queue, struct unexpected_message *message);
+struct unexpected_message *unexpected_search(struct unexpected_queue *queue,
+                                             struct envelope wanted);
 
 /* The oldest message that matches, or NULL. */
-static inline struct early_message *early_find(struct early_queue *queue, struct envelope wanted) {
-    return list_is_empty(&queue->order) ? NULL : early_search(queue, wanted);
+static inline struct unexpected_message *unexpected_find(struct unexpected_queue *queue,
+                                                         struct envelope wanted) {
+    return list_is_empty(&queue->order) ? NULL : unexpected_search(queue, wanted);
 }

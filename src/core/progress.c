@@ -1,6 +1,6 @@
 #include "core/progress.h"
 
-#include "core/news.h"
+#include "core/liveness/failure_notices.h"
 
 /* Polling a lane that another thread is busy with only takes cache lines from it, so a thread
  * turns to lanes that it has never used once in so many rounds. */
@@ -48,9 +48,9 @@ bool progress_all_lanes(struct waiter *waiter, process_t awaited, bool thoroughl
         if (!waiter || !waiter->spins) doorbell_ring(own->port.self);
     }
     bool moved = poll_lanes(held.used, thoroughly);
-    if (news_needs_attention()) moved |= news_attend(thoroughly);
+    if (notices_need_attention()) moved |= notices_attend(thoroughly);
     if (waiter && moved) waiter_reset(waiter);
-    if (waiter && !moved) waiter_pause(waiter, awaited);
+    if (waiter && !moved) waiter_pause(waiter, awaited, liveness_check);
     if (own) {
         bias_acquire(&own->bias, &own->lock, lock_acquire_after_others);
         lanes_held.any = held.any;
@@ -60,6 +60,6 @@ bool progress_all_lanes(struct waiter *waiter, process_t awaited, bool thoroughl
 
 bool progress_for_last_words(bool has_moved) {
     has_moved |= progress_thoroughly();
-    if (has_moved) desertion_is_imminent = false;
+    if (has_moved) peer_exit_is_imminent = false;
     return has_moved;
 }

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "core/lane.h"
-#include "job/desertion.h"
-#include "job/wait.h"
+#include "core/liveness/liveness.h"
 
 static inline bool progress_lane(struct lane *lane) {
     bool moved = port_poll(&lane->port);
@@ -25,14 +24,14 @@ static inline bool progress_thoroughly(void) {
     return progress_all_lanes(NULL, PROCESS_UNKNOWN, true);
 }
 
-/* Follows a round with a thorough one: see desertion_is_imminent. */
+/* Follows a round with a thorough one: see peer_exit_is_imminent. */
 COLD bool progress_for_last_words(bool has_moved);
 
 /* One round. Returns whether anything moved. */
 static inline bool progress(void) {
     bool moved = progress_is_simple() ? progress_lane(lanes)
                                       : progress_all_lanes(NULL, PROCESS_UNKNOWN, false);
-    return unlikely(desertion_is_imminent) ? progress_for_last_words(moved) : moved;
+    return unlikely(peer_exit_is_imminent) ? progress_for_last_words(moved) : moved;
 }
 
 /* The body of every wait loop:
@@ -47,5 +46,5 @@ static inline void progress_or_pause(struct waiter *waiter, process_t awaited) {
     else if (progress_lane(lanes))
         waiter_reset(waiter);
     else
-        waiter_pause(waiter, awaited);
+        waiter_pause(waiter, awaited, liveness_check);
 }

@@ -18,7 +18,7 @@ int progress_thread_start(void) { return thread_start(&thread, "tutti-progress",
 
 void progress_thread_stop(void) {
     stopping = true;
-    doorbell_ring(lanes->port.self);
+    doorbell_ring(job.self);
     pthread_join(thread, NULL);
     stopping = false;
 }

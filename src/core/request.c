@@ -2,10 +2,9 @@
 
 #include "core/errhandler.h"
 #include "core/failure.h"
-#include "core/helpers.h"
 #include "core/progress.h"
 #include "core/status.h"
-#include "core/story.h"
+#include "core/wait_description.h"
 
 #include <stdlib.h>
 
@@ -42,7 +41,7 @@ int request_check_stall(struct request *request) {
 int request_wait(struct request *request) {
     struct waiter waiter = {.is_cancellable = request->type->cancel &&
                                               handle_slot(request->handle)->kind == HANDLE_REQUEST,
-                            .tell = story_tell_request,
+                            .describe = describe_request,
                             .subject = request,
                             .list_helpers = helpers_of_request};
     for (struct request_glance now; (now = request_glance(request)).state != REQUEST_COMPLETE;) {
@@ -97,7 +96,7 @@ static void free_abandoned(struct request *request) {
     request_free(request);
     if (!error || error_is_failure(error)) return;
     error_add_context(error, "a request that the program had freed failed");
-    job_abort(error_class_of(error), error_message(error));
+    job_fail(error);
 }
 
 int request_abandon(struct request *request) {

@@ -10,7 +10,7 @@
 #include "data/buffer.h"
 
 struct request;
-struct story;
+struct wait_description;
 
 /* What differs between kinds of request. Any function may be NULL. Those that may call the program,
  * `cancel`, `query` and `destroy`, need not run with the lane locked. */
@@ -23,7 +23,7 @@ struct request_type {
     /* Frees what `owner` holds. Its error is that of the call that frees the request. */
     int (*destroy)(struct request *request);
     /* Says what an active request waits for, with the lane locked. */
-    void (*tell)(const struct request *request, struct story *story);
+    void (*describe)(const struct request *request, struct wait_description *description);
     /* These two run on an active request once a failure has struck. The first ends it, or begins
      * to, if it can no longer succeed, and returns whether it did. The second is for the request's
      * waiter, and may also give an error that leaves it active. */
@@ -58,16 +58,22 @@ struct request {
     uint8_t stage, mode;
     bool is_awaited;
     struct buffer data;
-    struct posted_receive queued;        /* a send uses only the link and the envelope */
-    int64_t position, untruncated_bytes; /* the second is set with MPI_ERR_TRUNCATE */
-    uint64_t ticket, peer_ticket;
     union {
-        uint64_t peer_address;
-        struct gpu_transfer *gpu; /* if `data` has a twin */
+        struct posted_receive queued; /* a send uses only the link and the envelope */
+        struct {
+            struct list link;
+            int64_t answer;
+            uint64_t copy;
+        } one_sided; /* the numbers that it waits for: see rma/active_message.c */
     };
+    int64_t position, untruncated_bytes; /* the second is set with MPI_ERR_TRUNCATE */
+    uint64_t id, peer_id;
+    uint64_t peer_address;
+    const struct rendezvous_method *method; /* NULL unless a long message is moving */
+    void *method_state;
 };
 
-/* Never freed, so a late packet can always look at the request that its ticket names. */
+/* Never freed, so a late packet can always look at the request that its id names. */
 struct request_block {
     struct request_block *next;
     struct request requests[HANDLE_RUN];

@@ -55,11 +55,11 @@ int datatype_subarray(const struct subarray *array, struct datatype *old, bool l
         shape = shape_resize(shape, 0, (int128)integers_at(array->sizes, i) * extent);
     }
     enum section counts = section_of_counts(large);
-    struct recipe *recipe =
-        RECIPE(MPI_COMBINER_SUBARRAY, ARGUMENT(SECTION_INTEGERS, ndims),
-               {counts, array->sizes, ndims}, {counts, array->subsizes, ndims},
-               {counts, array->starts, ndims}, ARGUMENT(SECTION_INTEGERS, array->order));
-    return derived_create(shape, recipe, old, type);
+    struct type_contents *contents =
+        CONTENTS(MPI_COMBINER_SUBARRAY, ARGUMENT(SECTION_INTEGERS, ndims),
+                 {counts, array->sizes, ndims}, {counts, array->subsizes, ndims},
+                 {counts, array->starts, ndims}, ARGUMENT(SECTION_INTEGERS, array->order));
+    return derived_create(shape, contents, old, type);
 }
 
 int darray_default_darg = MPI_DISTRIBUTE_DFLT_DARG;
@@ -142,13 +142,13 @@ int datatype_darray(const struct darray *array, struct datatype *old, bool large
         shape = deal_rows(shape, array, i, array->rank / rank_step % processes);
         done *= processes;
     }
-    struct recipe *recipe =
-        RECIPE(MPI_COMBINER_DARRAY, ARGUMENT(SECTION_INTEGERS, array->size),
-               ARGUMENT(SECTION_INTEGERS, array->rank), ARGUMENT(SECTION_INTEGERS, ndims),
-               {section_of_counts(large), array->gsizes, ndims},
-               {SECTION_INTEGERS, {array->distribs, false}, ndims},
-               {SECTION_INTEGERS, {array->dargs, false}, ndims},
-               {SECTION_INTEGERS, {array->psizes, false}, ndims},
-               ARGUMENT(SECTION_INTEGERS, array->order));
-    return derived_create(shape, recipe, old, type);
+    struct type_contents *contents =
+        CONTENTS(MPI_COMBINER_DARRAY, ARGUMENT(SECTION_INTEGERS, array->size),
+                 ARGUMENT(SECTION_INTEGERS, array->rank), ARGUMENT(SECTION_INTEGERS, ndims),
+                 {section_of_counts(large), array->gsizes, ndims},
+                 {SECTION_INTEGERS, {array->distribs, false}, ndims},
+                 {SECTION_INTEGERS, {array->dargs, false}, ndims},
+                 {SECTION_INTEGERS, {array->psizes, false}, ndims},
+                 ARGUMENT(SECTION_INTEGERS, array->order));
+    return derived_create(shape, contents, old, type);
 }

@@ -7,8 +7,8 @@
 
 int datatype_dup(struct datatype *old, struct datatype **type) {
     struct datatype *copy;
-    int error =
-        derived_create(shape_of(old, 1), recipe_create(MPI_COMBINER_DUP, NULL, 0), old, &copy);
+    int error = derived_create(shape_of(old, 1), type_contents_create(MPI_COMBINER_DUP, NULL, 0),
+                               old, &copy);
     if (error) return error;
     copy->committed = old->committed;
     error = attributes_copy(&copy->attributes, &old->attributes, &old->object);
@@ -22,28 +22,28 @@ int datatype_dup(struct datatype *old, struct datatype **type) {
 }
 
 int datatype_contiguous(int64_t count, struct datatype *old, bool large, struct datatype **type) {
-    struct recipe *recipe =
-        RECIPE(MPI_COMBINER_CONTIGUOUS, ARGUMENT(section_of_counts(large), count));
-    return derived_create(shape_of(old, count), recipe, old, type);
+    struct type_contents *contents =
+        CONTENTS(MPI_COMBINER_CONTIGUOUS, ARGUMENT(section_of_counts(large), count));
+    return derived_create(shape_of(old, count), contents, old, type);
 }
 
 int datatype_resized(struct datatype *old, int64_t lb, int64_t extent, bool large,
                      struct datatype **type) {
     enum section addresses = section_of_addresses(large);
-    struct recipe *recipe =
-        RECIPE(MPI_COMBINER_RESIZED, ARGUMENT(addresses, lb), ARGUMENT(addresses, extent));
-    return derived_create(shape_resize(shape_of(old, 1), lb, extent), recipe, old, type);
+    struct type_contents *contents =
+        CONTENTS(MPI_COMBINER_RESIZED, ARGUMENT(addresses, lb), ARGUMENT(addresses, extent));
+    return derived_create(shape_resize(shape_of(old, 1), lb, extent), contents, old, type);
 }
 
 int datatype_vector(int combiner, int64_t count, int64_t blocklength, int64_t stride,
                     struct datatype *old, bool large, struct datatype **type) {
     bool in_bytes = combiner == MPI_COMBINER_HVECTOR;
     enum section counts = section_of_counts(large);
-    struct recipe *recipe =
-        RECIPE(combiner, ARGUMENT(counts, count), ARGUMENT(counts, blocklength),
-               ARGUMENT(in_bytes ? section_of_addresses(large) : counts, stride));
+    struct type_contents *contents =
+        CONTENTS(combiner, ARGUMENT(counts, count), ARGUMENT(counts, blocklength),
+                 ARGUMENT(in_bytes ? section_of_addresses(large) : counts, stride));
     int128 stride_bytes = (int128)stride * (in_bytes ? 1 : old->extent);
-    return derived_create(shape_repeat(shape_of(old, blocklength), count, stride_bytes), recipe,
+    return derived_create(shape_repeat(shape_of(old, blocklength), count, stride_bytes), contents,
                           old, type);
 }
 
@@ -55,12 +55,12 @@ static bool counts_in_extents(int combiner) {
     return combiner == MPI_COMBINER_INDEXED || combiner == MPI_COMBINER_INDEXED_BLOCK;
 }
 
-static struct recipe *recipe_of_blocks(int combiner, struct blocks blocks, bool large) {
+static struct type_contents *contents_of_blocks(int combiner, struct blocks blocks, bool large) {
     enum section counts = section_of_counts(large);
     enum section displacements = counts_in_extents(combiner) ? counts : section_of_addresses(large);
-    return RECIPE(combiner, ARGUMENT(counts, blocks.count),
-                  {counts, blocks.lengths, has_one_length(combiner) ? 1 : blocks.count},
-                  {displacements, blocks.displacements, blocks.count});
+    return CONTENTS(combiner, ARGUMENT(counts, blocks.count),
+                    {counts, blocks.lengths, has_one_length(combiner) ? 1 : blocks.count},
+                    {displacements, blocks.displacements, blocks.count});
 }
 
 /* `types` has one type for each block of a struct, and otherwise one for all. */
@@ -86,12 +86,12 @@ static struct shape shape_of_blocks(int combiner, struct blocks blocks,
 int datatype_indexed(int combiner, struct blocks blocks, struct datatype *old, bool large,
                      struct datatype **type) {
     return derived_create(shape_of_blocks(combiner, blocks, &old),
-                          recipe_of_blocks(combiner, blocks, large), old, type);
+                          contents_of_blocks(combiner, blocks, large), old, type);
 }
 
 int datatype_struct(struct blocks blocks, struct datatype *const *members, bool large,
                     struct datatype **type) {
     return derived_create_struct(shape_of_blocks(MPI_COMBINER_STRUCT, blocks, members),
-                                 recipe_of_blocks(MPI_COMBINER_STRUCT, blocks, large), blocks.count,
-                                 blocks.lengths, members, type);
+                                 contents_of_blocks(MPI_COMBINER_STRUCT, blocks, large),
+                                 blocks.count, blocks.lengths, members, type);
 }

@@ -1,4 +1,4 @@
-/* The datatype constructors. `large` says that the program called the _c twin. */
+/* The datatype constructors. `large` says that the program called the _c form. */
 #pragma once
 
 #include "data/datatype.h"

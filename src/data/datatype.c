@@ -21,8 +21,8 @@ int datatype_free(struct datatype *type) {
     if (!is_last) return MPI_SUCCESS;
     int error = attributes_clear(&type->attributes, &type->object);
     if (error) return error;
-    object_release(type->twin);
-    type->twin = NULL;
+    object_release(type->device_type);
+    type->device_type = NULL;
     object_withdraw(&type->object);
     return MPI_SUCCESS;
 }
@@ -57,7 +57,7 @@ void datatype_destroy(struct object *object) {
         }
         layout_release(&type->layout);
         layout_release(&type->periodic);
-        free(type->recipe);
+        free(type->contents);
         free(type->given_name);
         free(type);
     }

@@ -89,13 +89,15 @@ struct datatype {
     int64_t basic_elements;
     int64_t external_size; /* in external32, which is never the larger */
 
-    struct recipe *recipe; /* the constructor's arguments; NULL for a named predefined type */
+    struct type_contents
+        *contents; /* the constructor's arguments; NULL for a named predefined type */
     const char *standard_name;
     char *given_name;
     int loans; /* how many of its publications are only for callbacks */
     struct attributes attributes;
-    struct datatype *twin, *original; /* see twin.h; a type has at most one of the two */
-    struct datatype *next;            /* links unnamed predefined types, or types being destroyed */
+    struct datatype *device_type,
+        *original;         /* see device_type.h; a type has at most one of the two */
+    struct datatype *next; /* links unnamed predefined types, or types being destroyed */
 };
 
 /* The object behind a predefined handle such as MPI_INT. */

@@ -45,20 +45,20 @@ static int adopt_shape(struct datatype *type, struct shape shape) {
     return layout_make_periodic(&type->periodic, type->extent);
 }
 
-int derived_create_struct(struct shape shape, struct recipe *recipe, int64_t count,
+int derived_create_struct(struct shape shape, struct type_contents *contents, int64_t count,
                           struct integers blocklengths, struct datatype *const *members,
                           struct datatype **type) {
     size_t bytes = round_up(sizeof **type + count * sizeof(struct member), CACHE_LINE);
-    struct datatype *made = recipe ? aligned_alloc(CACHE_LINE, bytes) : NULL;
+    struct datatype *made = contents ? aligned_alloc(CACHE_LINE, bytes) : NULL;
     if (!made) {
         layout_release(&shape.layout);
-        free(recipe);
+        free(contents);
         return error_no_memory("a datatype");
     }
     *made = (struct datatype){.layout = shape.layout,
                               .members = (struct member *)(made + 1),
                               .member_count = count,
-                              .recipe = recipe};
+                              .contents = contents};
     object_init(&made->object, datatype_destroy);
     for (int64_t i = 0; i < count; i++)
         made->members[i] = (struct member){object_retain(members[i]), integers_at(blocklengths, i)};
@@ -70,8 +70,8 @@ int derived_create_struct(struct shape shape, struct recipe *recipe, int64_t cou
     return error;
 }
 
-int derived_create(struct shape shape, struct recipe *recipe, struct datatype *old,
+int derived_create(struct shape shape, struct type_contents *contents, struct datatype *old,
                    struct datatype **type) {
     int64_t copies = old->size ? shape.size / old->size : 0;
-    return derived_create_struct(shape, recipe, 1, (struct integers){&copies, true}, &old, type);
+    return derived_create_struct(shape, contents, 1, (struct integers){&copies, true}, &old, type);
 }

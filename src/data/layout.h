@@ -73,3 +73,9 @@ static inline int64_t layout_list_find(const struct layout_list *list, int64_t p
     }
     return low;
 }
+
+enum move_direction { MOVE_PACK, MOVE_UNPACK };
+
+/* Moves more than 0 bytes of the packed form, from `position` on, within host memory. */
+void layout_copy(enum move_direction direction, const struct layout *layout, void *base,
+                 int64_t position, void *packed, int64_t bytes);

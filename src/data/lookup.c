@@ -2,23 +2,24 @@
 
 #include "base/error.h"
 #include "data/predefined.h"
-#include "data/recipe.h"
+#include "data/type_contents.h"
 
 #include <float.h>
 #include <stdlib.h>
 
 static struct datatype *unnamed_types; /* under the table lock */
 
-/* Takes an allocated type and its recipe, which may be NULL for want of memory. */
-static int unnamed_keep(struct datatype *made, struct recipe *recipe, struct datatype **type) {
-    int error = recipe ? handle_allocate(HANDLE_DATATYPE, made, &made->object.handle)
-                       : error_no_memory("a datatype");
+/* Takes an allocated type and its contents, which may be NULL for want of memory. */
+static int unnamed_keep(struct datatype *made, struct type_contents *contents,
+                        struct datatype **type) {
+    int error = contents ? handle_allocate(HANDLE_DATATYPE, made, &made->object.handle)
+                         : error_no_memory("a datatype");
     if (error) {
-        free(recipe);
+        free(contents);
         free(made);
         return error;
     }
-    made->recipe = recipe;
+    made->contents = contents;
     made->next = unnamed_types;
     *type = unnamed_types = made;
     return MPI_SUCCESS;
@@ -51,16 +52,17 @@ static MPI_Datatype select_kind(int combiner, int precision, int range) {
     return MPI_DATATYPE_NULL;
 }
 
-static bool is_f90_type(const struct recipe *recipe, int combiner, int precision, int range) {
-    if (recipe->combiner != combiner) return false;
-    if (combiner == MPI_COMBINER_F90_INTEGER) return recipe->values[0] == range;
-    return recipe->values[0] == precision && recipe->values[1] == range;
+static bool is_f90_type(const struct type_contents *contents, int combiner, int precision,
+                        int range) {
+    if (contents->combiner != combiner) return false;
+    if (combiner == MPI_COMBINER_F90_INTEGER) return contents->values[0] == range;
+    return contents->values[0] == precision && contents->values[1] == range;
 }
 
 static int f90_find_or_make(int combiner, int precision, int range, MPI_Datatype kind,
                             struct datatype **type) {
     for (*type = unnamed_types; *type; *type = (*type)->next)
-        if (is_f90_type((*type)->recipe, combiner, precision, range)) return MPI_SUCCESS;
+        if (is_f90_type((*type)->contents, combiner, precision, range)) return MPI_SUCCESS;
 
     struct datatype *made = malloc(sizeof *made);
     if (!made) return error_no_memory("a datatype");
@@ -71,8 +73,8 @@ static int f90_find_or_make(int combiner, int precision, int range, MPI_Datatype
     bool is_integer = combiner == MPI_COMBINER_F90_INTEGER;
     struct argument arguments[] = {ARGUMENT(SECTION_INTEGERS, precision),
                                    ARGUMENT(SECTION_INTEGERS, range)};
-    return unnamed_keep(made, recipe_create(combiner, arguments + is_integer, 2 - is_integer),
-                        type);
+    return unnamed_keep(
+        made, type_contents_create(combiner, arguments + is_integer, 2 - is_integer), type);
 }
 
 int datatype_f90(int combiner, int precision, int range, struct datatype **type) {
@@ -131,7 +133,7 @@ static int pair_find_or_make(struct datatype *value, struct datatype *index,
     struct pair *pair = malloc(sizeof *pair);
     if (!pair) return error_no_memory("a datatype");
     pair_init(pair, value, index);
-    return unnamed_keep(&pair->type, recipe_create(MPI_COMBINER_VALUE_INDEX, NULL, 0), type);
+    return unnamed_keep(&pair->type, type_contents_create(MPI_COMBINER_VALUE_INDEX, NULL, 0), type);
 }
 
 int datatype_value_index(struct datatype *value, struct datatype *index, struct datatype **type) {

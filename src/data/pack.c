@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "data/external32.h"
-#include "data/twin.h"
+#include "data/gpu/device_type.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -70,7 +70,7 @@ static ALWAYS_INLINE int move(enum representation representation, enum move_dire
     if (error) return error;
     if (representation == REPRESENTATION_NATIVE)
         buffer_copy(packs ? &part : buffer, packs ? buffer : &part, bytes);
-    else if (buffer_has_twin(&part))
+    else if (buffer_has_device_type(&part))
         error = convert_on_host(direction, buffer, &part);
     else
         error = convert(direction, buffer, part.base);

@@ -1,8 +1,8 @@
 #include "data/reduction.h"
 
 #include "base/error.h"
+#include "data/gpu/on_gpu.h"
 #include "data/kernels.h"
-#include "data/on_gpu.h"
 #include "data/user_op.h"
 
 enum { LOCAL_CHUNK = 4 * KIB };
@@ -89,7 +89,7 @@ int reduce_local(const struct buffer *in, const struct buffer *inout, struct op 
     if (error || buffer_bytes(in) == 0) return error;
     if (in->base == inout->base)
         return error_new(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same buffer");
-    if (unlikely(buffer_has_twin(in) || buffer_has_twin(inout)))
+    if (unlikely(buffer_has_device_type(in) || buffer_has_device_type(inout)))
         return on_gpu_reduce_local(&reduction, in, inout);
     if (op->code == OP_USER) return user_op_call(op, in->type, in->base, inout->base, in->count);
     if (!buffer_is_dense(in)) return reduce_in_chunks(&reduction, in, inout);

@@ -14,7 +14,6 @@
 #include <stdlib.h>
 
 struct cuda cuda;
-void (*driver_abort)(int exit_code, const char *message);
 
 static void *const always = &cuda, *const never;
 void *const *_Atomic driver_sentry = &always;
@@ -94,9 +93,4 @@ int driver_error(CUresult result, const char *call) {
     cuda.GetErrorName(result, &name);
     return error_new(MPI_ERR_OTHER, "%s failed with CUDA error %u (%s)", call, result,
                      name ?: "unknown");
-}
-
-void driver_fail(int error) {
-    if (driver_abort) driver_abort(error_class_of(error), error_message(error));
-    abort();
 }

@@ -3,6 +3,7 @@
 
 #include "base/basics.h"
 #include "device/interface.h"
+#include "job/job.h"
 
 #include <stdatomic.h>
 
@@ -26,12 +27,9 @@ int driver_check(void);
 int driver_error(CUresult result, const char *call);
 
 /* Data moves on behalf of no call in particular, and a context that has failed stays so. So a
- * failure in CUDA(Call, ...) ends the job, through this function. */
-extern void (*driver_abort)(int exit_code, const char *message);
-_Noreturn COLD void driver_fail(int error);
-
+ * failure in CUDA(Call, ...) ends the job. */
 static inline void driver_require(CUresult result, const char *call) {
-    if (unlikely(result)) driver_fail(driver_error(result, call));
+    if (unlikely(result)) job_fail(driver_error(result, call));
 }
 
 #define CUDA(name, ...) driver_require(cuda.name(__VA_ARGS__), "cu" #name)

@@ -68,7 +68,7 @@ static void order_after_memory_calls(void) {
 
 static struct gpu *add_gpu(CUcontext context, uint64_t id) {
     struct gpu *gpu = calloc(1, sizeof *gpu + KERNEL_COUNT * sizeof(CUfunction));
-    if (!gpu) driver_fail(error_no_memory("a CUDA context"));
+    if (!gpu) job_fail(error_no_memory("a CUDA context"));
     *gpu = (struct gpu){gpus, context, id, .kernels = (void *)(gpu + 1)};
     list_init(&gpu->outbox.blocks);
     list_init(&gpu->reserve.blocks);

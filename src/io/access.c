@@ -1,7 +1,7 @@
 #include "io/access.h"
 
 #include "core/status.h"
-#include "data/twin.h"
+#include "data/gpu/device_type.h"
 #include "io/agreement.h"
 #include "io/transfer.h"
 
@@ -32,7 +32,7 @@ static int prepare_data(struct access *access) {
         return error_new(MPI_ERR_TYPE,
                          "the data has %" PRId64 " bytes, so it is not made of etypes of %" PRId64,
                          bytes, view->etype_bytes);
-    if (buffer_has_twin(buffer) && datarep_is_users(view->datarep))
+    if (buffer_has_device_type(buffer) && datarep_is_users(view->datarep))
         return error_new(
             MPI_ERR_UNSUPPORTED_OPERATION,
             "buf is in GPU memory, which the conversion functions of \"%s\" cannot reach",

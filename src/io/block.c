@@ -60,7 +60,7 @@ int block_describe(const struct block *block, const struct stripe *stripes, int6
     }
     struct datatype *type;
     int error = derived_create(shape_builder_finish(&builder),
-                               recipe_create(MPI_COMBINER_HINDEXED, NULL, 0), byte, &type);
+                               type_contents_create(MPI_COMBINER_HINDEXED, NULL, 0), byte, &type);
     if (!error) *buffer = (struct buffer){block->bytes, 1, type};
     return error;
 }

@@ -2,7 +2,7 @@
  * and nothing is padded. */
 #include "base/error.h"
 #include "data/constructors.h"
-#include "data/recipe.h"
+#include "data/type_contents.h"
 #include "io/datarep.h"
 
 #include <stdlib.h>
@@ -12,20 +12,20 @@ enum { DEPTH_LIMIT = 1024 };
 static struct integers wide(const int64_t *values) { return (struct integers){values, true}; }
 
 /* A _c constructor's counts come after its other arguments, and not among them. */
-static int remake_subarray(const struct recipe *recipe, struct datatype *old,
+static int remake_subarray(const struct type_contents *contents, struct datatype *old,
                            struct datatype **type) {
-    const int64_t *values = recipe->values, ndims = values[0];
-    bool large = recipe->lengths[SECTION_LARGE_COUNTS];
+    const int64_t *values = contents->values, ndims = values[0];
+    bool large = contents->lengths[SECTION_LARGE_COUNTS];
     const int64_t *sizes = values + (large ? 2 : 1);
-    struct subarray array = {(int)ndims, (int)values[recipe->lengths[SECTION_INTEGERS] - 1],
+    struct subarray array = {(int)ndims, (int)values[contents->lengths[SECTION_INTEGERS] - 1],
                              wide(sizes), wide(sizes + ndims), wide(sizes + 2 * ndims)};
     return datatype_subarray(&array, old, true, type);
 }
 
-static int remake_darray(const struct recipe *recipe, struct datatype *old,
+static int remake_darray(const struct type_contents *contents, struct datatype *old,
                          struct datatype **type) {
-    const int64_t *values = recipe->values, ndims = values[2];
-    const int64_t *order = values + recipe->lengths[SECTION_INTEGERS] - 1;
+    const int64_t *values = contents->values, ndims = values[2];
+    const int64_t *order = values + contents->lengths[SECTION_INTEGERS] - 1;
     int *lists = calloc(3 * ndims, sizeof *lists);
     if (!lists) return error_no_memory("a datatype");
     for (int64_t i = 0; i < 3 * ndims; i++) lists[i] = (int)order[i - 3 * ndims];
@@ -34,7 +34,7 @@ static int remake_darray(const struct recipe *recipe, struct datatype *old,
         .rank = (int)values[1],
         .ndims = (int)ndims,
         .order = (int)*order,
-        .gsizes = wide(recipe->lengths[SECTION_LARGE_COUNTS] ? order + 1 : values + 3),
+        .gsizes = wide(contents->lengths[SECTION_LARGE_COUNTS] ? order + 1 : values + 3),
         .distribs = lists,
         .dargs = lists + ndims,
         .psizes = lists + 2 * ndims,
@@ -48,10 +48,10 @@ static struct blocks blocks_of(const int64_t *values, int64_t length_count) {
     return (struct blocks){values[0], wide(values + 1), wide(values + 1 + length_count)};
 }
 
-static int construct(const struct recipe *recipe, struct datatype *const *members,
+static int construct(const struct type_contents *contents, struct datatype *const *members,
                      struct datatype **type) {
-    const int64_t *values = recipe->values;
-    int combiner = recipe->combiner;
+    const int64_t *values = contents->values;
+    int combiner = contents->combiner;
     switch (combiner) {
     case MPI_COMBINER_CONTIGUOUS: return datatype_contiguous(values[0], *members, true, type);
     case MPI_COMBINER_RESIZED: return datatype_resized(*members, values[0], values[1], true, type);
@@ -66,8 +66,8 @@ static int construct(const struct recipe *recipe, struct datatype *const *member
         return datatype_indexed(combiner, blocks_of(values, 1), *members, true, type);
     case MPI_COMBINER_STRUCT:
         return datatype_struct(blocks_of(values, values[0]), members, true, type);
-    case MPI_COMBINER_SUBARRAY: return remake_subarray(recipe, *members, type);
-    case MPI_COMBINER_DARRAY: return remake_darray(recipe, *members, type);
+    case MPI_COMBINER_SUBARRAY: return remake_subarray(contents, *members, type);
+    case MPI_COMBINER_DARRAY: return remake_darray(contents, *members, type);
     default: return datatype_dup(*members, type);
     }
 }
@@ -91,7 +91,7 @@ static int remake(const struct datarep *datarep, const struct datatype *type, in
         else
             error = remake(datarep, type->members[i].type, depth + 1, &members[i]);
     }
-    if (!error) error = construct(type->recipe, members, in_file);
+    if (!error) error = construct(type->contents, members, in_file);
     for (int64_t i = 0; i < type->member_count; i++) object_release(members[i]);
     free(members);
     return error;

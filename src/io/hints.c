@@ -2,7 +2,7 @@
 #include "core/comm_hints.h"
 #include "core/memory_kinds.h"
 #include "io/agreement.h"
-#include "job/hardware.h"
+#include "job/machine/hardware.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -22,10 +22,10 @@ static bool try_lock_file(const struct file *file) {
 /* The caller may hold a lane, so this cannot wait for progress to bring the news. */
 static int check_holder(const struct file *file) {
     char text[16] = "";
-    if (!node_memory->deaths || readlink(file->lock_path, text, sizeof text - 1) <= 0)
+    if (!ranks_are_gone() || readlink(file->lock_path, text, sizeof text - 1) <= 0)
         return MPI_SUCCESS;
     long holder = strtol(text, NULL, 10);
-    if (holder < 0 || holder >= job.size || !node_memory->ranks[holder].death_number)
+    if (holder < 0 || holder >= job.size || !process_shown(holder)->death_number)
         return MPI_SUCCESS;
     return error_new(MPIX_ERR_PROC_FAILED,
                      "rank %ld of the job has died, and left \"%.200s\" locked", holder,

@@ -1,6 +1,6 @@
 /* Opening, closing and deleting files. */
-#include "comm/construct.h"
-#include "comm/recovery.h"
+#include "comm/construct/construct.h"
+#include "comm/recovery/recovery.h"
 #include "core/errhandler.h"
 #include "core/failure.h"
 #include "io/agreement.h"

@@ -76,7 +76,8 @@ int shared_pointer_create(struct file *file) {
 
 void shared_pointer_destroy(struct file *file) {
     struct shared_pointer *pointer = &file->shared_pointer;
-    if (pointer->region.start && file->comm->rank == 0) region_discard(&pointer->region);
+    if (pointer->region.start && file->comm->rank == 0)
+        region_release(pointer->region.offset, pointer->region.bytes);
     region_unmap(&pointer->region);
     storage_close(&pointer->side_file);
 }

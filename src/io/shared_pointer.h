@@ -4,7 +4,7 @@
 #pragma once
 
 #include "io/exclusion.h"
-#include "job/region.h"
+#include "job/memory/region.h"
 
 struct file;
 

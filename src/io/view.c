@@ -123,8 +123,8 @@ int file_set_view(struct file *file, int64_t displacement, struct datatype *etyp
 static int copy_type(struct datatype *type, struct datatype **copy) {
     *copy = type;
     if (object_is_predefined(&type->object)) return MPI_SUCCESS;
-    int error =
-        derived_create(shape_of(type, 1), recipe_create(MPI_COMBINER_DUP, NULL, 0), type, copy);
+    int error = derived_create(shape_of(type, 1), type_contents_create(MPI_COMBINER_DUP, NULL, 0),
+                               type, copy);
     if (!error) (*copy)->committed = true;
     return error;
 }

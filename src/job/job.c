@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/flush.h"
-#include "job/bootstrap.h"
-#include "job/guest.h"
-#include "job/launcher.h"
-#include "job/quota.h"
+#include "job/launch/bootstrap.h"
+#include "job/launch/launcher.h"
+#include "job/machine/quota.h"
+#include "job/process/dynamic_process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +22,7 @@
 /* A little longer than mpiexec takes to end a job. */
 enum { EXPLAINING_TIME = 500 * MILLISECOND };
 
-struct job job = {.size = 1};
+struct job job = {.size = 1, .host_count = 1, .local_count = 1};
 int job_agent;
 
 static const struct launcher *launcher; /* NULL in a singleton */
@@ -73,6 +73,18 @@ static int keep_memory_file(int file) {
     return error_new(MPI_ERR_OTHER, "cannot keep shared memory open: %s", strerror(cause));
 }
 
+int job_attach(int memory_file) {
+    int error = node_memory_map(memory_file, &node_memory);
+    error = keep_memory_file(memory_file) ?: error;
+    if (error) return error;
+    job.survives_deaths = node_memory->survives_deaths;
+    job.host_count = node_memory->host_count;
+    job.local_count = node_memory->local_count;
+    job.self = &node_memory->ranks[job.rank];
+    job.self->pid = getpid();
+    return processes_init();
+}
+
 int job_join(void) {
     int memory_file = -1;
     find_launcher();
@@ -83,10 +95,8 @@ int job_join(void) {
     }
     if (error) return error;
     if (launcher) flush_output_by_line();
-    error = node_memory_map(memory_file, &node_memory);
-    error = keep_memory_file(memory_file) ?: error;
+    error = job_attach(memory_file);
     if (error) return error;
-    node_memory->ranks[job.rank].pid = getpid();
     if (launcher || getrandom(node_memory->secret, sizeof node_memory->secret, 0) > 0)
         return MPI_SUCCESS;
     return error_new(MPI_ERR_OTHER, "the system gives no random numbers for the job's secret");
@@ -94,13 +104,7 @@ int job_join(void) {
 
 int job_publish_address(void) { return launcher->publish_address(); }
 
-int job_address_of(int rank, const struct network_address **address) {
-    const struct network_address *slot = process_address(rank);
-    bool must_fetch = rank < job.size && !network_address_is_known(slot);
-    int error = must_fetch ? launcher->fetch_address(rank) : MPI_SUCCESS;
-    *address = network_address_is_known(slot) ? slot : NULL;
-    return error;
-}
+int job_fetch_address(int rank) { return launcher->fetch_address(rank); }
 
 void job_fence_begin(void) { launcher->fence_begin(); }
 bool job_fence_is_over(void) { return launcher->fence_is_over(); }
@@ -119,12 +123,12 @@ void job_report_spawned_failure(int exit_code) {
     if (launcher && launcher->report_spawned_failure) launcher->report_spawned_failure(exit_code);
 }
 
-void job_answer(const struct survey_answer *answer) { launcher->answer(answer); }
+void job_answer(const struct probe_answer *answer) { launcher->answer(answer); }
 bool job_has_launcher(void) { return launcher; }
 
-bool job_post_bulletin(const struct bulletin *bulletin) {
-    if (!launcher || !launcher->post_bulletin) return false;
-    launcher->post_bulletin(bulletin);
+bool job_post_notice(const struct failure_notice *notice) {
+    if (!launcher || !launcher->post_notice) return false;
+    launcher->post_notice(notice);
     return true;
 }
 
@@ -155,24 +159,26 @@ void job_abort(int exit_code, const char *message) {
     _exit(bootstrap_exit_status(exit_code));
 }
 
+void job_fail(int error) { job_abort(error_class_of(error), error_message(error)); }
+
 void job_let_others_explain(void) {
     nanosleep(&(struct timespec){.tv_nsec = EXPLAINING_TIME}, NULL);
 }
 
-static _Noreturn void abort_for_guest(const struct guest *guest) {
-    if (guest_stage(guest) == STAGE_GONE) job_let_others_explain();
+static _Noreturn void abort_for_dynamic(const struct dynamic_process *dynamic) {
+    if (process_stage(dynamic->process.number) == STAGE_GONE) job_let_others_explain();
     char message[256];
     snprintf(
         message, sizeof message,
         "rank %d of a connected job, on host %.60s, has %s, but this rank is still waiting for it",
-        (int)guest->card.identity.rank, guest->card.address.host_name,
-        guest_stage(guest) == STAGE_GONE ? "ended without calling MPI_Finalize"
-                                         : "called MPI_Finalize");
+        (int)dynamic->record.identity.rank, dynamic->record.host_name,
+        process_stage(dynamic->process.number) == STAGE_GONE ? "ended without calling MPI_Finalize"
+                                                             : "called MPI_Finalize");
     job_abort(EXIT_FAILURE, message);
 }
 
 void job_abort_abandoned(int rank) {
-    if (guest_of(rank)) abort_for_guest(guest_of(rank));
+    if (dynamic_process_of(rank)) abort_for_dynamic(dynamic_process_of(rank));
     flush_output();
     if (launcher && launcher->abandon && launcher->abandon(rank)) _exit(EXIT_FAILURE);
     char message[64];

@@ -12,10 +12,6 @@ struct delayed {
     char header[ACTIVE_HEADER_BYTES], body[];
 };
 
-static active_handler *handler;
-
-void active_set_handler(active_handler *function) { handler = function; }
-
 struct link *active_link(struct lane *lane, process_t to) {
     return &peer_of(lane, to)->link;
 }
@@ -45,7 +41,7 @@ void active_send(struct lane *lane, process_t to, const void *header,
     struct peer *peer = peer_of(lane, to);
     if (likely(list_is_empty(&peer->delayed) && push(&peer->link, header, body))) return;
     struct delayed *copy = malloc(sizeof *copy + (size_t)(body->bytes + body->tail_bytes));
-    if (!copy) protocol_out_of_memory("a one-sided operation");
+    if (!copy) job_fail(error_no_memory("a one-sided operation"));
     copy->bytes = body->bytes + body->tail_bytes;
     memcpy(copy->header, header, ACTIVE_HEADER_BYTES);
     buffer_pack(body->data, body->position, copy->body, body->bytes);
@@ -73,7 +69,7 @@ bool active_push_delayed(struct task *pusher) {
 void active_deliver(struct peer *peer, const struct cell *cell) {
     const char *body = cell->bytes <= ACTIVE_SHORT_BODY ? cell->payload + HEADER_OVERFLOW
                                                         : address_add(cell, cell->chunk);
-    if (handler)
-        handler(peer->link.rank, (const char *)cell + offsetof(struct cell, header), body,
-                cell->bytes);
+    if (peer->lane->take_active)
+        peer->lane->take_active(peer->link.rank, (const char *)cell + offsetof(struct cell, header),
+                                body, cell->bytes);
 }

@@ -20,10 +20,8 @@ struct active_body {
     int64_t tail_bytes;
 };
 
-/* Runs inside progress. It may send, but must not wait. */
+/* A lane's take_active. It runs inside progress, and may send, but must not wait. */
 typedef void active_handler(process_t from, const void *header, const char *body, int64_t bytes);
-
-void active_set_handler(active_handler *function);
 
 /* Never waits: what finds no room is copied and goes later, so callers must limit how much they
  * have in flight. */
@@ -33,5 +31,5 @@ void active_send(struct lane *lane, process_t to, const void *header,
 /* Whether a message with a short body would go at once. */
 bool active_has_room(struct lane *lane, process_t to);
 
-/* For shm_copy. */
+/* For cma_copy. */
 struct link *active_link(struct lane *lane, process_t to);

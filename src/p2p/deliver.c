@@ -1,34 +1,34 @@
 /* The receiver's side of the protocol: matching what arrives, and keeping what comes early. */
 #include "base/error.h"
 #include "base/event.h"
-#include "p2p/gpu_transfer.h"
-#include "transport/fabric/fabric.h"
+#include "p2p/protocol.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 /* Counts eager data that waits for a receive. Senders hear when it passes the limit. */
 static void account(struct lane *lane, int64_t bytes) {
-    bool was_full = lane->early_bytes > settings.unexpected_limit;
-    lane->early_bytes += bytes;
-    if (was_full == (lane->early_bytes > settings.unexpected_limit)) return;
+    bool was_full = lane->unexpected_bytes > settings.unexpected_limit;
+    lane->unexpected_bytes += bytes;
+    assert(lane->unexpected_bytes >= 0);
+    if (was_full == (lane->unexpected_bytes > settings.unexpected_limit)) return;
     atomic_store_explicit(&lane->port.self->refuses_eager[lane->port.lane], !was_full,
                           memory_order_relaxed);
     if (!was_full && event_is_wanted(EVENT_UNEXPECTED_LIMIT))
-        event_raise(
-            (struct event){EVENT_UNEXPECTED_LIMIT, lane->port.lane, .values = {lane->early_bytes}});
+        event_raise((struct event){EVENT_UNEXPECTED_LIMIT, lane->port.lane,
+                                   .values = {lane->unexpected_bytes}});
 }
 
 static struct message *keep_message(struct peer *peer, const struct cell *cell, int64_t size,
                                     int64_t data_bytes) {
     struct message *message = malloc(sizeof *message + (size_t)data_bytes);
-    if (!message) protocol_out_of_memory("an unexpected message (see TUTTI_UNEXPECTED_LIMIT)");
+    if (!message) job_fail(error_no_memory("an unexpected message (see TUTTI_UNEXPECTED_LIMIT)"));
     message->queued.envelope = cell_envelope(cell);
     message->peer = peer;
     message->size = size;
-    message->send_ticket = 0;
+    message->rts.key = 0;
     message->arrived = 0;
-    early_append(&peer->lane->early, &message->queued);
+    unexpected_append(&peer->lane->unexpected, &message->queued);
     const struct envelope *sent = &message->queued.envelope;
     if (event_is_wanted(EVENT_UNEXPECTED_MESSAGE))
         event_raise((struct event){EVENT_UNEXPECTED_MESSAGE, peer->link.lane, sent->context,
@@ -74,69 +74,19 @@ static inline bool fill_receive(struct request *receive, const void *data, int64
     return true;
 }
 
-void deliver_finish(struct request *receive) {
-    list_remove(&receive->queued.order);
-    receive->ticket = 0;
-    receive->comm->lane->accepted_count--;
-    request_complete(receive);
-}
-
-static void finish_bulk(void *receive) { deliver_finish(receive); }
-
-static bool accept_in_bulk(struct peer *peer, struct request *receive, uint64_t send_ticket) {
-    struct notice accept = {.kind = PACKET_ACCEPT_BULK,
-                            .extra = {(uint64_t)receive->bytes, send_ticket}};
-    struct bulk bulk = {buffer_start(&receive->data), receive->bytes, finish_bulk, receive};
-    if (receive->bytes <= CHUNK_BYTES || !buffer_is_dense(&receive->data) ||
-        !bulk_receive(&peer->link, bulk, &accept.extra[EXTRA_TAG]))
-        return false;
-    push_notice(peer, accept);
-    return true;
-}
-
-/* A rank's message to itself needs no packets, so the first test of its receive succeeds. */
-static bool copy_from_self(const struct peer *peer, const struct request *receive,
-                           uint64_t send_ticket) {
-    const struct request *send = peer->link.rank == job.rank ? ticket_request(send_ticket) : NULL;
-    if (!send || buffer_has_twin(&send->data) || buffer_has_twin(&receive->data)) return false;
-    buffer_copy(&receive->data, &send->data, receive->bytes);
-    return true;
-}
-
-static void accept_offer(struct peer *peer, struct request *receive, uint64_t send_ticket,
-                         uint64_t address) {
+static void answer_rts(struct peer *peer, struct request *receive, uint64_t send_id,
+                       uint64_t address) {
     if (receive->bytes > buffer_bytes(&receive->data)) truncate_receive(receive);
-    list_init(&receive->queued.order);
-    peer->lane->accepted_count++;
-    if (receive->bytes == 0 || copy_from_self(peer, receive, send_ticket) ||
-        pull_at_once(peer, receive, address)) {
-        push_notice(peer,
-                    (struct notice){.kind = PACKET_TAKEN, .extra[EXTRA_SEND_TICKET] = send_ticket});
-        deliver_finish(receive);
-        return;
-    }
-    if (peer->link.wire && address && accept_in_bulk(peer, receive, send_ticket)) return;
-    bool is_on_gpu = buffer_has_twin(&receive->data);
-    /* CUDA does not say what a dead process's memory holds. */
-    bool may_share = is_on_gpu && !peer->link.wire && receive->bytes > CHUNK_BYTES &&
-                     !node_memory->survives_deaths;
-    receive->gpu = NULL;
-    push_notice(peer, (struct notice){
-                          .kind = may_share ? PACKET_ACCEPT_SHARED : PACKET_ACCEPT,
-                          .extra = {(uint64_t)receive->bytes, send_ticket, ticket_issue(receive)}});
-    if (!address || peer->link.is_pull_denied || is_on_gpu) return;
-    receive->peer_ticket = send_ticket;
-    receive->peer_address = address;
-    list_append(&peer->pullable, &receive->queued.order);
-    lane_schedule(peer->lane, &peer->puller);
+    rendezvous_receive(peer, receive, send_id, address);
 }
 
 /* `message` is no longer in the queue. */
 void deliver_message(struct message *message, struct request *receive) {
     struct peer *peer = message->peer;
     bind(receive, peer, message->queued.envelope, message->size);
-    if (message->send_ticket) {
-        accept_offer(peer, receive, message->send_ticket, message->address);
+    if (message->rts.key) {
+        hash_remove(&peer->unmatched_rts, &message->rts);
+        answer_rts(peer, receive, message->rts.key, message->address);
     } else {
         if (!fill_receive(receive, message->data, message->arrived)) {
             peer->filling_message = NULL;
@@ -149,13 +99,16 @@ void deliver_message(struct message *message, struct request *receive) {
 
 void deliver_discard(struct message *message) {
     struct lane *lane = message->peer->lane;
-    early_remove(&lane->early, &message->queued);
-    if (!message->send_ticket) account(lane, -(message->size + (int64_t)sizeof *message));
+    unexpected_remove(&lane->unexpected, &message->queued);
+    if (message->rts.key)
+        hash_remove(&message->peer->unmatched_rts, &message->rts);
+    else
+        account(lane, -(message->size + (int64_t)sizeof *message));
     free(message);
 }
 
-void deliver_discard_early(struct peer *peer) {
-    LIST_FOR_EACH (link, &peer->lane->early.order) {
+void deliver_discard_unexpected(struct peer *peer) {
+    LIST_FOR_EACH (link, &peer->lane->unexpected.order) {
         struct message *message = CONTAINER_OF(link, struct message, queued.order);
         if (message->peer == peer) deliver_discard(message);
     }
@@ -194,57 +147,30 @@ static bool handle_more(struct peer *peer, const struct cell *cell) {
     return true;
 }
 
-static void handle_offer(struct peer *peer, const struct cell *cell) {
+static void handle_rts(struct peer *peer, const struct cell *cell) {
     int64_t size = (int64_t)cell->extra[EXTRA_SIZE];
     struct request *receive = match(peer, cell, size);
     if (receive) {
-        accept_offer(peer, receive, cell->extra[EXTRA_SEND_TICKET], cell->extra[EXTRA_ADDRESS]);
+        answer_rts(peer, receive, cell->extra[EXTRA_SEND_ID], cell->extra[EXTRA_ADDRESS]);
         return;
     }
     struct message *message = keep_message(peer, cell, size, 0);
-    message->send_ticket = cell->extra[EXTRA_SEND_TICKET];
+    message->rts.key = cell->extra[EXTRA_SEND_ID];
     message->address = cell->extra[EXTRA_ADDRESS];
-}
-
-static bool handle_data(const struct cell *cell) {
-    struct request *receive = ticket_request(cell->header[0]);
-    if (!receive) return false;
-    if (unlikely(buffer_has_twin(&receive->data)))
-        gpu_transfer_move(receive, MOVE_UNPACK, (void *)link_payload(cell), cell->bytes);
-    else
-        payload_read(&receive->data, receive->position, link_payload(cell), cell->bytes);
-    receive->position += cell->bytes;
-    if (receive->position < receive->bytes) return false;
-    deliver_finish(receive);
-    return true;
-}
-
-static void handle_recall(struct peer *peer, const struct cell *cell) {
-    struct early_queue *early = &peer->lane->early;
-    struct early_message *oldest = early_find(early, cell_envelope(cell));
-    uint64_t ticket = cell->extra[EXTRA_SEND_TICKET];
-    for (struct list *at = oldest ? &oldest->order : &early->order; at != &early->order;
-         at = at->next) {
-        struct message *message = CONTAINER_OF(at, struct message, queued.order);
-        if (message->peer != peer || message->send_ticket != ticket) continue;
-        early_remove(early, &message->queued);
-        free(message);
-        push_notice(peer,
-                    (struct notice){.kind = PACKET_RECALLED, .extra[EXTRA_SEND_TICKET] = ticket});
-        return;
-    }
+    hash_insert(&peer->unmatched_rts, &message->rts);
 }
 
 static NOINLINE bool handle_other(struct peer *peer, const struct cell *cell) {
     switch (cell->kind) {
     case PACKET_FIRST: return handle_eager(peer, cell, (int64_t)cell->extra[EXTRA_SIZE]);
     case PACKET_MORE: return handle_more(peer, cell);
-    case PACKET_DATA: return handle_data(cell);
-    case PACKET_OFFER: handle_offer(peer, cell); break;
-    case PACKET_RECALL: handle_recall(peer, cell); break;
-    case PACKET_SHARED: gpu_transfer_take(peer, cell); break;
+    case PACKET_DATA:
+    case PACKET_SHARED: return rendezvous_take_data(peer, cell);
+    case PACKET_RTS: handle_rts(peer, cell); break;
+    case PACKET_CANCEL: cancel_take_request(peer, cell); break;
+
     case PACKET_ACTIVE: active_deliver(peer, cell); break;
-    case PACKET_BULLETIN: interrupt_take_bulletin(cell); break;
+    case PACKET_FAILURE_NOTICE: interrupt_take_failure_notice(cell); break;
     default: push_handle_reply(peer, cell); break;
     }
     return false;

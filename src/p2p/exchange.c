@@ -1,7 +1,7 @@
 #include "p2p/exchange.h"
 
 #include "base/error.h"
-#include "core/story.h"
+#include "core/wait_description.h"
 #include "p2p/protocol.h"
 
 #include <stdlib.h>
@@ -37,9 +37,9 @@ static int destroy_exchange(struct request *whole) {
     return MPI_SUCCESS;
 }
 
-static void tell_exchange(const struct request *whole, struct story *story) {
+static void describe_exchange(const struct request *whole, struct wait_description *description) {
     const struct exchange *exchange = whole->owner;
-    story_tell_request(exchange->receive ?: exchange->send, story);
+    describe_request(exchange->receive ?: exchange->send, description);
 }
 
 static int stall_exchange(struct request *whole) {
@@ -49,7 +49,7 @@ static int stall_exchange(struct request *whole) {
 
 static const struct request_type exchange_type = {.stall = stall_exchange,
                                                   .destroy = destroy_exchange,
-                                                  .tell = tell_exchange,
+                                                  .describe = describe_exchange,
                                                   .may_abandon = true};
 
 int p2p_iexchange(const struct buffer *out, int dest, int send_tag, const struct buffer *in,

@@ -3,7 +3,7 @@
  * answering until all have finished. */
 #include "core/progress.h"
 #include "p2p/protocol.h"
-#include "transport/fabric/fabric.h"
+#include "transport/network.h"
 
 /* A process for which a message is still queued here, or PROCESS_UNKNOWN. */
 static process_t find_unserved_peer(void) {
@@ -36,26 +36,26 @@ static struct node_rank *local_rank(int index) {
  * that is killed may leave the count wrong. */
 static bool some_rank_runs(void) {
     bool trusts_count = !node_memory->deaths;
-    for (int i = 0; (has_resumed || !trusts_count) && i < node_memory->local_count; i++)
+    for (int i = 0; (has_resumed || !trusts_count) && i < job.local_count; i++)
         if (has_resumed ? local_rank(i)->stage == STAGE_RUNNING : !local_rank(i)->has_finished)
             return true;
-    return trusts_count && node_memory->finished < node_memory->local_count;
+    return trusts_count && node_memory->finished < job.local_count;
 }
 
 static bool some_rank_lingers(void) {
-    for (int i = 0; node_memory->lingering > 0 && i < node_memory->local_count; i++)
+    for (int i = 0; node_memory->lingering > 0 && i < job.local_count; i++)
         if (local_rank(i)->is_lingering && local_rank(i)->stage < STAGE_EXITED) return true;
     return false;
 }
 
 static void set_lingering(bool lingers) {
-    node_memory->ranks[job.rank].is_lingering = lingers;
+    job.self->is_lingering = lingers;
     node_memory->lingering += lingers ? 1 : -1;
 }
 
 static bool some_receive_streams(void) {
     for (const struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++)
-        if (lane->accepted_count) return true;
+        if (lane->rendezvous_count) return true;
     return false;
 }
 
@@ -68,33 +68,33 @@ static void finish_streams(void) {
 /* Other launchers' fences would wait for ever for a rank that has ended at rest. The other hosts
  * have all that such a rank sent, so it can do without them. */
 static bool finishes_with_other_hosts(void) {
-    return node_memory->host_count > 1 && !(job_is_foreign() && lanes->port.self->is_resting);
+    return job.host_count > 1 && !(job_is_foreign() && job.self->is_resting);
 }
 
 void p2p_finish(void) {
     bool spans_hosts = finishes_with_other_hosts();
     show_all_envelopes();
-    if (spans_hosts) network_flush();
+    if (spans_hosts) hosts_flush();
     bool lingers = some_receive_streams();
     for (const struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++)
         lingers |= !posted_is_empty(&lane->posted);
     if (lingers) set_lingering(true);
     node_memory_set_stage(node_memory, job.rank, STAGE_FINALIZING);
     if (has_resumed || node_memory->deaths) node_memory_wake_all(node_memory);
-    if (spans_hosts) network_fence();
+    if (spans_hosts) hosts_fence();
     serve_while(some_rank_runs, job.rank);
     /* Every envelope is in the rings by now, so a receive that these do not match never will. */
     while (progress_thoroughly()) continue;
     if (lingers) finish_streams();
     serve_while(some_rank_lingers, job.rank);
-    if (spans_hosts) network_leave();
+    if (spans_hosts) hosts_leave();
 }
 
 void p2p_resume(void) {
     has_resumed = true;
-    node_memory->ranks[job.rank].stage = STAGE_RUNNING;
+    job.self->stage = STAGE_RUNNING;
 }
 
 void p2p_close(void) {
-    if (lanes->port.harbor) fabric_close();
+    if (lanes->port.endpoint) network_close(&lanes->port);
 }

@@ -1,11 +1,10 @@
 /* Ending the sends and receives that a death or a revocation has made hopeless.
  *
  * Nothing more comes from a dead process, so its transfers end in any stage. Between two living
- * ones, a transfer that has begun to move runs to its end, and an offer is recalled. */
+ * ones, a transfer that has begun to move runs to its end, and an RTS is cancelled. */
 #include "core/failure.h"
-#include "core/news.h"
-#include "p2p/gpu_transfer.h"
-#include "p2p/p2p.h"
+#include "core/liveness/failure_notices.h"
+#include "p2p/protocol.h"
 
 static int find_fault(const struct request *transfer) {
     struct comm *comm = transfer->comm;
@@ -19,7 +18,7 @@ static int find_fault(const struct request *transfer) {
 
 static void end_transfer(struct request *transfer, int error) {
     transfer->error = error;
-    transfer->ticket = 0;
+    transfer->id = 0;
     transfer->bytes = 0;
     request_complete(transfer);
 }
@@ -33,16 +32,15 @@ void transfer_complete_idle(struct request *request) {
 bool interrupt_send(struct request *send) {
     if (send->mode == SEND_BUFFERED) return false; /* its copy is what travels */
     bool can_end = send->stage == SEND_QUEUED || process_is_dead(send->peer);
-    bool can_recall = send->stage == SEND_OFFERED && !send->error;
-    int error = can_end || can_recall ? find_fault(send) : MPI_SUCCESS;
+    bool can_cancel = send->stage == SEND_RTS_SENT && !send->error;
+    int error = can_end || can_cancel ? find_fault(send) : MPI_SUCCESS;
     if (!error) return false;
     if (can_end) {
-        list_remove(&send->queued.order);
-        gpu_transfer_end(send);
+        rendezvous_leave(send);
         end_transfer(send, error);
     } else {
         send->error = error;
-        push_cancel(send);
+        cancel_send(send);
     }
     return true;
 }
@@ -57,9 +55,8 @@ static void end_matched(struct request *receive, int error) {
     if (peer->filling_receive == receive) {
         peer->filling_receive = NULL;
     } else {
-        list_remove(&receive->queued.order);
-        peer->lane->accepted_count--;
-        if (buffer_has_twin(&receive->data)) gpu_transfer_end(receive);
+        rendezvous_leave(receive);
+        peer->lane->rendezvous_count--;
     }
     end_transfer(receive, error);
 }
@@ -83,28 +80,29 @@ int interrupt_wildcard(struct request *receive) {
     return MPI_SUCCESS;
 }
 
-/* An offer stays until its sender recalls it. */
-void interrupt_early_messages(struct lane *lane) {
-    LIST_FOR_EACH (link, &lane->early.order) {
+/* An RTS stays until its sender cancels it. */
+void interrupt_unexpected_messages(struct lane *lane) {
+    LIST_FOR_EACH (link, &lane->unexpected.order) {
         struct message *message = CONTAINER_OF(link, struct message, queued.order);
         uint64_t context = message->queued.envelope.context, channel = context % CHANNEL_COUNT;
-        bool is_whole = !message->send_ticket && message->arrived == message->size;
+        bool is_whole = !message->rts.key && message->arrived == message->size;
         if (is_whole && channel != CHANNEL_RECOVERY && failure_is_revoked(context - channel))
             deliver_discard(message);
     }
 }
 
-void p2p_send_bulletin(struct lane *lane, process_t to, const struct bulletin *bulletin) {
-    struct notice notice = {.kind = PACKET_BULLETIN};
-    _Static_assert(sizeof *bulletin == sizeof notice.extra, "a notice holds a bulletin");
-    memcpy(notice.extra, bulletin, sizeof *bulletin);
+void p2p_send_failure_notice(struct lane *lane, process_t to,
+                             const struct failure_notice *failure) {
+    struct notice notice = {.kind = PACKET_FAILURE_NOTICE};
+    _Static_assert(sizeof *failure <= sizeof notice.extra, "a packet holds a failure notice");
+    memcpy(notice.extra, failure, sizeof *failure);
     lane_lock(lane);
     push_notice(peer_of(lane, to), notice);
     lane_unlock(lane);
 }
 
-void interrupt_take_bulletin(const struct cell *cell) {
-    struct bulletin bulletin;
-    memcpy(&bulletin, cell->extra, sizeof bulletin);
-    if (bulletin_is_for_ranks_to_post(&bulletin)) news_take(&bulletin);
+void interrupt_take_failure_notice(const struct cell *cell) {
+    struct failure_notice notice;
+    memcpy(&notice, cell->extra, sizeof notice);
+    if (notice_is_for_ranks_to_post(&notice)) notices_take(&notice);
 }

@@ -38,5 +38,5 @@ int p2p_post_receive(const struct buffer *data, process_t from, struct envelope 
                      struct comm *comm, struct request **request);
 
 /* Has the process take a revocation or a decision. Never waits. */
-struct bulletin;
-void p2p_send_bulletin(struct lane *lane, process_t to, const struct bulletin *bulletin);
+struct failure_notice;
+void p2p_send_failure_notice(struct lane *lane, process_t to, const struct failure_notice *notice);

@@ -4,8 +4,8 @@
 #include "core/errhandler.h"
 #include "core/failure.h"
 #include "core/progress.h"
-#include "core/story.h"
-#include "data/twin.h"
+#include "core/wait_description.h"
+#include "data/gpu/device_type.h"
 #include "p2p/protocol.h"
 
 #include <inttypes.h>
@@ -112,7 +112,7 @@ static bool post_receives(struct task *poster) {
     if (whole->error) each = 0; /* the pieces are dropped, so that the sender can finish */
     for (int i = 0; !state->terms_error && i < state->terms.partitions; i++) {
         struct buffer room = buffer_of_bytes(address_add(start, i * each), each);
-        if (!state->staging && buffer_has_twin(&state->first))
+        if (!state->staging && buffer_has_device_type(&state->first))
             room = buffer_of_gpu_bytes(room.base, each);
         struct envelope envelope = {state->terms.context, 0, i};
         struct request *piece;
@@ -142,16 +142,16 @@ static int start_receive(struct request *whole) {
     return MPI_SUCCESS;
 }
 
-static void tell_whole(const struct request *whole, struct story *story) {
+static void describe_whole(const struct request *whole, struct wait_description *description) {
     const struct partitioned *state = whole->owner;
-    story_add(story, "a partitioned message with tag %d", state->tag);
-    story_add_comm(story, whole->comm);
+    description_add(description, "a partitioned message with tag %d", state->tag);
+    description_add_comm(description, whole->comm);
 }
 
 static const struct request_type send_type = {
-    .start = start_send, .tell = tell_whole, .destroy = destroy_request};
+    .start = start_send, .describe = describe_whole, .destroy = destroy_request};
 static const struct request_type receive_type = {
-    .start = start_receive, .tell = tell_whole, .destroy = destroy_request};
+    .start = start_receive, .describe = describe_whole, .destroy = destroy_request};
 
 static void finish_terms(struct request *message) {
     struct partitioned *state = message->owner;

@@ -2,11 +2,10 @@
 
 #include "core/errhandler.h"
 #include "core/failure.h"
-#include "core/helpers.h"
 #include "core/progress.h"
 #include "core/status.h"
+#include "p2p/describe.h"
 #include "p2p/protocol.h"
-#include "p2p/story.h"
 
 #include <stdlib.h>
 
@@ -26,7 +25,8 @@ static int hand_out(struct message *message, struct comm *comm, MPI_Message *han
         return error;
     }
     *matched = (struct matched_message){message, object_retain(comm)};
-    early_remove(&comm->lane->early, &message->queued);
+    unexpected_remove(&comm->lane->unexpected, &message->queued);
+    hash_remove(&message->peer->unmatched_rts, &message->rts); /* too late to cancel it */
     *handle = (MPI_Message)allocated;
     return MPI_SUCCESS;
 }
@@ -36,10 +36,10 @@ struct probe {
     const struct comm *comm;
 };
 
-static void tell_probe(const void *subject, struct story *story) {
+static void describe_probe(const void *subject, struct wait_description *description) {
     const struct probe *probe = subject;
     lane_lock(probe->comm->lane);
-    story_tell_wanted("probe for a message", probe->comm, probe->wanted, story);
+    describe_wanted("probe for a message", probe->comm, probe->wanted, description);
     lane_unlock_unchanged(probe->comm->lane);
 }
 
@@ -53,14 +53,15 @@ static COLD int check_sender(struct comm *comm, int source) {
                                              : failure_check_wildcard(comm, MPIX_ERR_PROC_FAILED);
 }
 
-static inline struct early_message *look(struct envelope wanted, struct comm *comm) {
-    return likely(comm->open_ranks) ? early_find(&comm->lane->early, wanted) : NULL;
+static inline struct unexpected_message *look(struct envelope wanted, struct comm *comm) {
+    return likely(comm->open_ranks) ? unexpected_find(&comm->lane->unexpected, wanted) : NULL;
 }
 
 static int search(struct envelope wanted, struct comm *comm, bool wait,
-                  struct early_message **found) {
-    struct waiter waiter = {
-        .tell = tell_probe, .subject = &(struct probe){wanted, comm}, .list_helpers = list_senders};
+                  struct unexpected_message **found) {
+    struct waiter waiter = {.describe = describe_probe,
+                            .subject = &(struct probe){wanted, comm},
+                            .list_helpers = list_senders};
     int error = MPI_SUCCESS;
     for (*found = look(wanted, comm); !*found && !error;) {
         if (wait)
@@ -84,7 +85,7 @@ int p2p_probe(int source, int tag, struct comm *comm, int *flag, MPI_Message *ma
         return MPI_SUCCESS;
     }
     struct envelope wanted = {comm->context + CHANNEL_USER, source, tag};
-    struct early_message *found;
+    struct unexpected_message *found;
     lane_lock(comm->lane);
     int error = search(wanted, comm, !flag, &found);
     if (found) {

@@ -1,44 +1,34 @@
 /* The packets of point-to-point messages, and what the protocol's files share.
  *
  * An eager message goes at once, as WHOLE or as FIRST and then MORE. A message that is large,
- * synchronous, or for a receiver with too much unexpected data, sends only an OFFER. The receiver
- * answers ACCEPT once it matches, and the sender streams DATA. If that stalls, the receiver reads
- * the sender's memory itself and says TAKEN. Between hosts, a receiver with a dense buffer may
- * answer ACCEPT_BULK instead, and the network then moves the data with no copy. A cancelled offer
- * is RECALLed, and RECALLED if it had not matched. Replies name requests by ticket, and one with a
- * stale ticket is dropped.
+ * synchronous, or for a receiver with too much unexpected data, sends only an RTS. rendezvous/
+ * has the ways in which its data then moves. CANCEL takes an RTS back, and is answered by CANCELLED
+ * if it had not matched. Replies name requests by id, and one with a stale id is dropped.
  *
  * Everything declared here needs the lane locked. */
 #pragma once
 
+#include "base/hash_table.h"
 #include "base/settings.h"
 #include "p2p/p2p.h"
 #include "transport/payload.h"
 
 enum packet_kind {
-    PACKET_WHOLE,         /* header: envelope */
-    PACKET_FIRST,         /* header: envelope; extra: size */
-    PACKET_MORE,          /* continues the last FIRST */
-    PACKET_OFFER,         /* header: envelope; extra: size, send ticket, address or 0 */
-    PACKET_ACCEPT,        /* extra: size wanted, send ticket, receive ticket */
-    PACKET_ACCEPT_BULK,   /* extra: size wanted, send ticket, the network's tag */
-    PACKET_DATA,          /* header: receive ticket */
-    PACKET_TAKEN,         /* extra: -, send ticket */
-    PACKET_RECALL,        /* header: envelope; extra: -, send ticket */
-    PACKET_RECALLED,      /* extra: -, send ticket */
-    PACKET_ACTIVE,        /* see active.c */
-    PACKET_ACCEPT_SHARED, /* as ACCEPT; see gpu_transfer.h */
-    PACKET_SHARED,        /* header: receive ticket; extra: -, send ticket */
-    PACKET_BULLETIN,      /* extra: a bulletin, where there is no board */
+    PACKET_WHOLE,          /* header: envelope */
+    PACKET_FIRST,          /* header: envelope; extra: size */
+    PACKET_MORE,           /* continues the last FIRST */
+    PACKET_RTS,            /* header: envelope; extra: size, send id, address or 0 */
+    PACKET_CTS,            /* extra: size wanted, send id, receive id, wish */
+    PACKET_DATA,           /* header: receive id */
+    PACKET_FIN,            /* extra: -, send id */
+    PACKET_CANCEL,         /* extra: -, send id */
+    PACKET_CANCELLED,      /* extra: -, send id */
+    PACKET_ACTIVE,         /* see active.c */
+    PACKET_SHARED,         /* header: receive id; see rendezvous/gpu_ipc.c */
+    PACKET_FAILURE_NOTICE, /* extra: a failure notice, where there is no log */
 };
 
-enum {
-    EXTRA_SIZE,
-    EXTRA_SEND_TICKET,
-    EXTRA_ADDRESS,
-    EXTRA_RECEIVE_TICKET = EXTRA_ADDRESS,
-    EXTRA_TAG = EXTRA_ADDRESS
-};
+enum { EXTRA_SIZE, EXTRA_SEND_ID, EXTRA_ADDRESS, EXTRA_RECEIVE_ID = EXTRA_ADDRESS, EXTRA_WISH };
 
 static inline struct envelope cell_envelope(const struct cell *cell) {
     struct envelope envelope;
@@ -54,11 +44,10 @@ static inline void cell_set_envelope(struct cell *cell, struct envelope envelope
 enum transfer_stage {
     SEND_QUEUED,    /* in peer->sends; the receiver knows nothing of it */
     SEND_EAGER,     /* first in peer->sends, and partly sent */
-    SEND_OFFERED,   /* in no list */
-    SEND_SHARING,   /* in peer->streams, to send SHARED; then it is SEND_OFFERED again */
-    SEND_STREAMING, /* in peer->streams, unless the network moves it in bulk */
+    SEND_RTS_SENT,  /* in peer->cancelling, or in no list */
+    SEND_STREAMING, /* in peer->streams, if its method pushes packets */
     RECEIVE_POSTED,
-    RECEIVE_MATCHED, /* in peer->pullable, if the sender gave an address */
+    RECEIVE_MATCHED, /* in peer->cma_readable, if the sender gave an address */
 };
 
 /* What this process has in flight with one other. */
@@ -72,8 +61,12 @@ struct peer {
     struct request *filling_receive;
     struct message *filling_message;
 
-    struct list pullable;
-    struct task puller;
+    struct hash_table unmatched_rts; /* its unexpected ones, by id */
+    struct list cancelling;
+    struct task cancel_watcher;
+
+    struct list cma_readable;
+    struct task cma_task;
     uint32_t received_when_watched;
     int64_t silent_since;
 
@@ -83,23 +76,22 @@ struct peer {
 
 /* A message that arrived before its receive. */
 struct message {
-    struct early_message queued;
+    struct unexpected_message queued;
     struct peer *peer;
     int64_t size;
-    uint64_t send_ticket; /* 0 if the message is eager */
+    struct hash_node rts; /* the key is the send's id, or 0 if the message is eager */
     union {
         int64_t arrived;  /* eager: how much of `data` is there */
-        uint64_t address; /* offered */
+        uint64_t address; /* rendezvous */
     };
     char data[];
 };
 
 /* peer.c */
 COLD struct peer *peer_create(struct lane *lane, process_t process);
-void peer_destroy(struct peer *peer); /* of a guest that has ended */
-uint64_t ticket_issue(struct request *request);
-struct request *ticket_request(uint64_t ticket); /* NULL if stale */
-_Noreturn COLD void protocol_out_of_memory(const char *what);
+void peer_destroy(struct peer *peer); /* of a dynamic process that has ended */
+uint64_t request_id_issue(struct request *request);
+struct request *request_with_id(uint64_t id); /* NULL if stale */
 
 static inline struct peer *peer_of(struct lane *lane, process_t process) {
     struct peer *peer = lane->peers[process];
@@ -111,14 +103,14 @@ struct notice {
     struct list link;
     enum packet_kind kind;
     struct envelope envelope;
-    uint64_t extra[3];
+    uint64_t extra[4];
 };
 
 void push_send(struct peer *peer, struct request *send);
 void push_notice(struct peer *peer, struct notice notice);
 void push_handle_reply(struct peer *peer, const struct cell *cell);
 bool push_waiting(struct task *pusher);
-int push_cancel(struct request *send);
+void push_finish(struct request *send);
 
 /* Sends a standard message now, if one packet holds it and nothing must go before it. */
 static ALWAYS_INLINE bool push_whole(struct peer *peer, const struct buffer *data,
@@ -141,35 +133,46 @@ static ALWAYS_INLINE bool push_whole(struct peer *peer, const struct buffer *dat
 void deliver_cells(struct link *link);
 void deliver_message(struct message *message, struct request *receive);
 void deliver_discard(struct message *message);
-void deliver_discard_early(struct peer *peer);
-void deliver_finish(struct request *receive);
+void deliver_discard_unexpected(struct peer *peer);
+
 void deliver_all_published(struct peer *peer);
 
-/* sound.c: for port->is_sound. */
-bool cell_is_sound(struct link *link, const struct cell *cell, bool has_chunk);
+/* validate.c: for port->is_valid. */
+bool cell_is_valid(struct link *link, const struct cell *cell, bool has_chunk);
 
-/* network.c: the start and end of a job that spans hosts. */
-int network_open(void); /* the first step of joining, and all that guests need */
-int network_join(void);
-void network_flush(void);
-void network_fence(void);
-void network_leave(void);
+/* hosts.c: the start and end of a job that spans hosts. */
+int hosts_open_network(void); /* the first step of joining, and all that dynamic processes need */
+int hosts_join(void);
+void hosts_flush(void);
+void hosts_fence(void);
+void hosts_leave(void);
 
 /* active.c */
 void active_deliver(struct peer *peer, const struct cell *cell);
 bool active_push_delayed(struct task *pusher);
 
-/* interrupt.c: for the request types, news_discard_revoked and PACKET_BULLETIN. */
+/* interrupt.c: for the request types, lane->discard_revoked and PACKET_FAILURE_NOTICE. */
 bool interrupt_send(struct request *send);
 bool interrupt_receive(struct request *receive);
 int interrupt_wildcard(struct request *receive);
-void interrupt_early_messages(struct lane *lane);
-void interrupt_take_bulletin(const struct cell *cell);
+void interrupt_unexpected_messages(struct lane *lane);
+void interrupt_take_failure_notice(const struct cell *cell);
 
-/* pull.c */
-bool pull_if_stalled(struct task *puller);
-/* For an offer that has not been answered. Returns whether the receive now has its data. */
-bool pull_at_once(struct peer *peer, const struct request *receive, uint64_t address);
+/* cancel.c */
+int cancel_send(struct request *send);
+void cancel_take_request(struct peer *peer, const struct cell *cell);
+bool cancel_watch_receiver(struct task *watcher);
+
+/* rendezvous/. Taking data returns whether the receive is complete. */
+void rendezvous_receive(struct peer *peer, struct request *receive, uint64_t send_id,
+                        uint64_t address);
+void rendezvous_send(struct peer *peer, struct request *send, const struct cell *cts);
+
+bool rendezvous_take_data(struct peer *peer, const struct cell *cell);
+
+void rendezvous_leave(struct request *request); /* takes it out of its list and its method */
+void rendezvous_finish_receive(struct request *receive);
+bool cma_if_stalled(struct task *cma_task);
 
 /* send.c and receive.c: the parts of their requests that are the same. */
 static inline void transfer_prepare(struct request *request, const struct buffer *data,

@@ -1,8 +1,8 @@
 /* The receive calls. */
 #include "core/status.h"
-#include "job/wait.h"
+#include "job/wait/wait.h"
+#include "p2p/describe.h"
 #include "p2p/protocol.h"
-#include "p2p/story.h"
 
 static inline struct envelope envelope_for(const struct comm *comm, int source, int tag) {
     return (struct envelope){comm->context + CHANNEL_USER, source, tag};
@@ -20,10 +20,10 @@ static ALWAYS_INLINE void start_receive(struct request *receive, process_t from,
         return;
     }
     struct lane *lane = receive->comm->lane;
-    struct early_message *early = early_find(&lane->early, wanted);
-    if (early) {
-        early_remove(&lane->early, early);
-        deliver_message(CONTAINER_OF(early, struct message, queued), receive);
+    struct unexpected_message *unexpected = unexpected_find(&lane->unexpected, wanted);
+    if (unexpected) {
+        unexpected_remove(&lane->unexpected, unexpected);
+        deliver_message(CONTAINER_OF(unexpected, struct message, queued), receive);
     } else {
         receive->stage = RECEIVE_POSTED;
         posted_append(&lane->posted, &receive->queued);
@@ -53,14 +53,14 @@ static const struct request_type once = {.cancel = cancel_receive,
                                          .interrupt = interrupt_receive,
                                          .stall = interrupt_wildcard,
                                          .destroy = transfer_destroy,
-                                         .tell = story_tell_receive,
+                                         .describe = describe_receive,
                                          .may_abandon = true};
 static const struct request_type persistent = {.start = restart_receive,
                                                .cancel = cancel_receive,
                                                .interrupt = interrupt_receive,
                                                .stall = interrupt_wildcard,
                                                .destroy = transfer_destroy,
-                                               .tell = story_tell_receive,
+                                               .describe = describe_receive,
                                                .may_abandon = true};
 
 static ALWAYS_INLINE int post(const struct buffer *data, process_t from, struct envelope envelope,
@@ -100,12 +100,13 @@ static ALWAYS_INLINE bool receive_directly(const struct buffer *data, process_t 
                                            struct envelope wanted, struct lane *lane,
                                            MPI_Status *status) {
     if (!posted_is_empty(&lane->posted) || !list_is_empty(&lane->tasks) ||
-        early_find(&lane->early, wanted))
+        unexpected_find(&lane->unexpected, wanted))
         return false;
     struct link *link = &peer_of(lane, from)->link;
     const struct cell *cell;
     for (uint32_t looks = 0; !(cell = link_peek(link)); looks++)
-        if (!wait_is_brief(looks) || lock_is_wanted(&lane->lock)) return false;
+        if (link->in == &silent_ring || !wait_is_brief(looks) || lock_is_wanted(&lane->lock))
+            return false;
     struct envelope sent = cell_envelope(cell);
     int64_t bytes = cell->bytes;
     if (cell->kind != PACKET_WHOLE || !envelope_matches(wanted, sent) || bytes > buffer_bytes(data))

@@ -1,8 +1,8 @@
 /* The send calls. */
 #include "base/observer.h"
 #include "p2p/buffered.h"
+#include "p2p/describe.h"
 #include "p2p/protocol.h"
-#include "p2p/story.h"
 
 static inline struct envelope envelope_from(const struct comm *comm, int tag) {
     return (struct envelope){comm->context + CHANNEL_USER, comm->rank, tag};
@@ -32,18 +32,18 @@ static int restart_send(struct request *send) {
     return start_send(send);
 }
 
-static const struct request_type once = {.cancel = push_cancel,
+static const struct request_type once = {.cancel = cancel_send,
                                          .interrupt = interrupt_send,
                                          .destroy = transfer_destroy,
-                                         .tell = story_tell_send,
+                                         .describe = describe_send,
                                          .may_abandon = true};
 static const struct request_type persistent = {.start = restart_send,
-                                               .cancel = push_cancel,
+                                               .cancel = cancel_send,
                                                .interrupt = interrupt_send,
                                                .destroy = transfer_destroy,
-                                               .tell = story_tell_send,
+                                               .describe = describe_send,
                                                .may_abandon = true};
-static const struct request_type sent_at_once = {.cancel = push_cancel};
+static const struct request_type sent_at_once = {.cancel = cancel_send};
 
 static inline int create_send(const struct request_type *type, const struct buffer *data,
                               process_t to, struct envelope envelope, struct comm *comm,

@@ -143,12 +143,11 @@ int access_swap(struct window *window, struct remote remote, struct buffer value
 }
 
 int access_track(struct window *window, int rank, struct request **request) {
-    static const struct request_type one_sided = {.interrupt = order_interrupt,
-                                                  .may_abandon = true};
+    static const struct request_type one_sided = {.interrupt = am_interrupt, .may_abandon = true};
     int error = request_create(&one_sided, window->comm, request);
     if (error) return error;
     struct target *target = rank == MPI_PROC_NULL ? window_self(window) : &window->targets[rank];
-    order_track(window, target, *request);
+    am_track(window, target, *request);
     epoch_order_memory(COMPLETE_AT_ORIGIN);
     epoch_attend(window);
     return MPI_SUCCESS;

@@ -79,7 +79,7 @@ int epoch_complete(struct window *window) {
     lane_lock(window->comm->lane);
     for (int rank = 0; rank < group->size; rank++) {
         struct target *target = member(window, group, rank);
-        int error = order_await(window, target, COMPLETE_AT_TARGET);
+        int error = am_await(window, target, COMPLETE_AT_TARGET);
         if (!first_error) first_error = error;
         target->epoch = EPOCH_NONE;
     }

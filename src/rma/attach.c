@@ -4,34 +4,22 @@
 #include "rma/window.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-static uint64_t span_end(struct span span) { return span.address + (uint64_t)span.bytes; }
-
-/* The index of the first attached span that ends after the address. Needs the guard. */
-static int find(const struct target *target, uint64_t address) {
-    int low = 0, high = target->control->attached_count;
-    while (low < high) {
-        int middle = low + (high - low) / 2;
-        if (span_end(target->attached[middle]) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+/* Needs the guard, which also covers the mapping, unless the caller is the one that changes it. */
+static struct span find(const struct target *target, uint64_t address) {
+    return span_set_find(&target->control->attached, (struct mapping *)&target->mapping, address);
 }
 
 bool target_exposes(const struct target *target, struct span span) {
     if (span.bytes < 0 || span_end(span) < span.address) return false;
-    if (!target->attached)
+    if (!target->is_dynamic)
         return span.address >= target->address &&
                span_end(span) - target->address <= (uint64_t)target->size;
     guard_acquire(&target->control->guard);
     uint64_t reached = span.address;
-    for (int i = find(target, reached); i < target->control->attached_count; i++) {
-        if (reached >= span_end(span) || target->attached[i].address > reached) break;
-        reached = span_end(target->attached[i]);
-    }
+    for (struct span next; reached < span_end(span) && (next = find(target, reached)).bytes &&
+                           next.address <= reached;)
+        reached = span_end(next);
     guard_release(&target->control->guard);
     return reached >= span_end(span);
 }
@@ -49,30 +37,28 @@ int window_refuse_span(const struct window *window, const struct target *target,
                      span.bytes, (int64_t)(span.address - target->address), rank, target->size);
 }
 
+/* The lane's lock keeps other threads from changing the set, so the guard need not be held while
+ * it grows. */
 static int insert(struct target *self, struct span span) {
-    int count = self->control->attached_count, index = find(self, span.address);
-    struct span *place = &self->attached[index];
-    if (index < count && place->address < span_end(span))
+    struct span_set *set = &self->control->attached;
+    struct mapping old = self->mapping, larger = {0};
+    struct span next = find(self, span.address);
+    if (next.bytes && next.address < span_end(span))
         return error_new(MPI_ERR_RMA_ATTACH,
                          "the %" PRId64 " bytes at 0x%" PRIx64 " overlap the %" PRId64
                          " bytes already attached at 0x%" PRIx64,
-                         span.bytes, span.address, place->bytes, place->address);
-    if (count == ATTACHED_LIMIT)
-        return error_new(MPI_ERR_RMA_ATTACH, "a rank can attach at most %d regions to one window",
-                         ATTACHED_LIMIT);
-    memmove(place + 1, place, (size_t)(count - index) * sizeof *place);
-    *place = span;
-    self->control->attached_count++;
+                         span.bytes, span.address, next.bytes, next.address);
+    int error = span_set_reserve(set, &old, &larger);
+    if (error) return error;
+    guard_acquire(&self->control->guard);
+    if (larger.start)
+        self->mapping = larger, set->region = (struct extent){larger.offset, larger.bytes};
+    span_set_insert(set, &self->mapping, span);
+    guard_release(&self->control->guard);
+    if (!larger.start || !old.start) return MPI_SUCCESS;
+    region_unmap(&old);
+    region_release(old.offset, old.bytes);
     return MPI_SUCCESS;
-}
-
-static bool erase(struct target *self, uint64_t address) {
-    int count = self->control->attached_count, index = find(self, address);
-    struct span *place = &self->attached[index];
-    if (index == count || place->address != address) return false;
-    memmove(place, place + 1, (size_t)(count - index - 1) * sizeof *place);
-    self->control->attached_count--;
-    return true;
 }
 
 static int refuse_flavor(void) {
@@ -81,28 +67,30 @@ static int refuse_flavor(void) {
 
 int window_attach(struct window *window, const void *base, int64_t size) {
     struct target *self = window_self(window);
-    if (!self->attached) return refuse_flavor();
+    if (!self->is_dynamic) return refuse_flavor();
     if (!base && size) return error_new(MPI_ERR_BASE, "base is NULL, but size is %" PRId64, size);
     if (size && is_gpu_memory(base)) {
         int error = driver_check();
         if (error) return error;
         self->is_on_gpu = true; /* the kernel cannot reach it, so others turn to messages */
     }
-    guard_acquire(&self->control->guard);
+    lane_lock(window->comm->lane);
     window->empty_attachments += !size;
     int error = size ? insert(self, (struct span){(uintptr_t)base, size}) : MPI_SUCCESS;
-    guard_release(&self->control->guard);
+    lane_unlock_unchanged(window->comm->lane);
     return error;
 }
 
 int window_detach(struct window *window, const void *base) {
     struct target *self = window_self(window);
-    if (!self->attached) return refuse_flavor();
+    if (!self->is_dynamic) return refuse_flavor();
+    lane_lock(window->comm->lane);
     guard_acquire(&self->control->guard);
-    bool was_listed = erase(self, (uintptr_t)base);
+    bool was_listed = span_set_erase(&self->control->attached, &self->mapping, (uintptr_t)base);
+    guard_release(&self->control->guard);
     bool was_empty = !was_listed && window->empty_attachments;
     window->empty_attachments -= was_empty;
-    guard_release(&self->control->guard);
+    lane_unlock_unchanged(window->comm->lane);
     if (was_listed || was_empty) return MPI_SUCCESS;
     return error_new(MPI_ERR_BASE, "base is %p, where no attached region starts", base);
 }

@@ -2,7 +2,7 @@
  * and may be MPI_PROC_NULL. */
 #pragma once
 
-#include "rma/order.h"
+#include "rma/active_message.h"
 
 /* active_target.c */
 int epoch_fence(struct window *window, int assertions);

@@ -1,6 +1,5 @@
 #include "rma/gate.h"
-
-#include <sched.h>
+#include "job/wait/wait.h"
 
 /* Each side stores and then loads, in sequentially consistent order, so one sees the other. */
 bool gate_enter(struct window *window, const struct target *target) {
@@ -15,12 +14,14 @@ void gate_leave(struct window *window) {
 
 static bool is_inside(const struct target *origin, int rank) {
     return origin->control && origin->control->visited == rank + 1 &&
-           node_memory->ranks[origin->process].stage != STAGE_GONE;
+           process_shown(origin->process)->stage != STAGE_GONE;
 }
 
 void gate_close(struct window *window) {
     if (!gate_is_needed()) return;
     window_self(window)->control->is_closed = true;
-    for (int rank = 0; rank < window->size; rank++)
-        while (is_inside(&window->targets[rank], window->comm->rank)) sched_yield();
+    struct waiter waiter = {0};
+    for (const struct target *origin = window->targets; origin < window->targets + window->size;
+         origin++)
+        while (is_inside(origin, window->comm->rank)) waiter_pause(&waiter, origin->process, NULL);
 }

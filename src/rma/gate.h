@@ -6,7 +6,7 @@
 #include "rma/window.h"
 
 /* If so, the program's own memory must not be mapped into other ranks, as that has no gate. */
-static inline bool gate_is_needed(void) { return node_memory->survives_deaths; }
+static inline bool gate_is_needed(void) { return job.survives_deaths; }
 
 /* Returns whether the gate is open. Leave it either way. */
 bool gate_enter(struct window *window, const struct target *target);

@@ -1,10 +1,10 @@
 #include "rma/guard.h"
 
 #include "base/lock.h"
-#include "job/node_memory.h"
+#include "job/process/process.h"
 
 static bool is_free_or_orphaned(int32_t holder) {
-    return !holder || node_memory->ranks[holder - 1].stage == STAGE_GONE;
+    return !holder || process_shown(holder - 1)->stage == STAGE_GONE;
 }
 
 void guard_wait(struct guard *guard) {

@@ -7,8 +7,7 @@ static int acquire(struct window *window, struct target *target, bool is_exclusi
     int error = window_check_health(window, target);
     if (error) return error;
     if (!target->control) {
-        error =
-            order_action(window, target, is_exclusive ? ORDER_LOCK_EXCLUSIVE : ORDER_LOCK_SHARED);
+        error = am_action(window, target, is_exclusive ? AM_LOCK_EXCLUSIVE : AM_LOCK_SHARED);
         target->holds_lock = !error;
         return error;
     }
@@ -25,8 +24,8 @@ static int acquire(struct window *window, struct target *target, bool is_exclusi
 static int release(struct window *window, struct target *target, bool is_exclusive) {
     bool holds_lock = target->holds_lock;
     target->holds_lock = false;
-    if (holds_lock && !target->control) return order_action(window, target, ORDER_UNLOCK);
-    int error = order_await(window, target, COMPLETE_AT_TARGET);
+    if (holds_lock && !target->control) return am_action(window, target, AM_UNLOCK);
+    int error = am_await(window, target, COMPLETE_AT_TARGET);
     if (holds_lock)
         serve_release_lock(window, target, is_exclusive);
     else
@@ -128,7 +127,7 @@ NOINLINE int epoch_flush_slowly(struct window *window, int rank, enum completene
     if (error || rank == MPI_PROC_NULL) return error;
     struct target *target = &window->targets[rank];
     if (window_epoch(window, target) < EPOCH_SHARED) return refuse_unlocked(rank);
-    error = order_await(window, target, how);
+    error = am_await(window, target, how);
     epoch_order_memory(how);
     epoch_attend(window);
     return error;

@@ -66,16 +66,16 @@ const struct iovec *piece_find_stray(const struct piece *piece, const struct tar
 }
 
 bool piece_copy(const struct piece *piece, const struct target *target, struct link *link,
-                enum shm_direction direction, void *packed) {
+                enum cma_direction direction, void *packed) {
     if (link)
-        return shm_copy(link, direction, (struct iovec){packed, (size_t)piece->bytes}, piece->runs,
+        return cma_copy(link, direction, (struct iovec){packed, (size_t)piece->bytes}, piece->runs,
                         piece->run_count);
     char *next = packed;
     for (int i = 0; i < piece->run_count; i++) {
         struct span run = span_of_run(piece->runs[i]);
         char *memory = target_memory(target, run.address);
-        char *to = direction == SHM_WRITE ? memory : next,
-             *from = direction == SHM_WRITE ? next : memory;
+        char *to = direction == CMA_WRITE ? memory : next,
+             *from = direction == CMA_WRITE ? next : memory;
         if (unlikely(target->is_on_gpu))
             gpu_copy(to, from, run.bytes);
         else

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "rma/window.h"
-#include "transport/shm/shm.h"
+#include "transport/cma.h"
 
 enum { PIECE_RUNS = 128, PIECE_BYTES = 8 * KIB };
 
@@ -27,4 +27,4 @@ const struct iovec *piece_find_stray(const struct piece *piece, const struct tar
 /* Copies between the runs and packed data. `link` is NULL for a mapped target, and then this cannot
  * fail. */
 bool piece_copy(const struct piece *piece, const struct target *target, struct link *link,
-                enum shm_direction direction, void *packed);
+                enum cma_direction direction, void *packed);

@@ -1,5 +1,5 @@
 /* Handling a window's messages. Nothing that they say is used before it is checked. */
-#include "rma/order.h"
+#include "rma/active_message.h"
 
 static void answer(const struct window *window, const struct target *origin, const char *fetched,
                    int64_t bytes) {
@@ -15,56 +15,57 @@ static void refuse(const struct window *window, const struct target *origin, str
                  &(struct active_body){0});
 }
 
-/* Fails unless the order's lengths agree with each other. */
+/* Fails unless the header's lengths agree with each other. */
 static bool read_piece(struct piece *piece, const struct update *update,
-                       const struct message_header *order, const char *body, int64_t body_bytes) {
-    int64_t operand_bytes = effect_operand_bytes(order->effect, order->bytes);
-    size_t run_bytes = order->run_count > 1 ? order->run_count * sizeof *piece->runs : 0;
-    if (!order->run_count || order->run_count > PIECE_RUNS || order->bytes > PIECE_BYTES ||
-        order->bytes % update->unit || body_bytes != operand_bytes + (int64_t)run_bytes ||
-        (order->effect.op == OP_SWAP && order->bytes != update->unit))
+                       const struct message_header *header, const char *body, int64_t body_bytes) {
+    int64_t operand_bytes = effect_operand_bytes(header->effect, header->bytes);
+    size_t run_bytes = header->run_count > 1 ? header->run_count * sizeof *piece->runs : 0;
+    if (!header->run_count || header->run_count > PIECE_RUNS || header->bytes > PIECE_BYTES ||
+        header->bytes % update->unit || body_bytes != operand_bytes + (int64_t)run_bytes ||
+        (header->effect.op == OP_SWAP && header->bytes != update->unit))
         return false;
-    piece->bytes = order->bytes;
-    piece->run_count = order->run_count;
-    piece->runs[0] = (struct iovec){(void *)order->address, order->bytes};
+    piece->bytes = header->bytes;
+    piece->run_count = header->run_count;
+    piece->runs[0] = (struct iovec){(void *)header->address, header->bytes};
     if (!run_bytes) return true;
     memcpy(piece->runs, body + operand_bytes, run_bytes);
-    size_t left = order->bytes, grain = is_word(NULL, update->unit) ? (size_t)update->unit : 1;
+    size_t left = header->bytes, grain = is_word(NULL, update->unit) ? (size_t)update->unit : 1;
     for (int i = 0; i < piece->run_count; left -= piece->runs[i++].iov_len)
         if (piece->runs[i].iov_len > left || piece->runs[i].iov_len & (grain - 1)) return false;
     return !left;
 }
 
 static void serve_piece(struct window *window, const struct target *origin,
-                        const struct message_header *order, const char *body, int64_t body_bytes) {
+                        const struct message_header *header, const char *body, int64_t body_bytes) {
     const struct target *self = window_self(window);
-    struct effect effect = order->effect;
+    struct effect effect = header->effect;
     struct update update;
     struct piece piece;
     if (!update_init(&update, effect, window) ||
-        !read_piece(&piece, &update, order, body, body_bytes))
-        return refuse(window, origin, (struct span){order->address, order->bytes});
+        !read_piece(&piece, &update, header, body, body_bytes))
+        return refuse(window, origin, (struct span){header->address, header->bytes});
     const struct iovec *stray = piece_find_stray(&piece, self);
     if (stray) return refuse(window, origin, span_of_run(*stray));
     if (effect.op == OP_NO_OP && !effect.fetches) return answer(window, origin, NULL, 0);
     if (!effect.format && effect.fetches && piece.run_count == 1 && !self->is_on_gpu)
-        return answer(window, origin, target_memory(self, order->address), piece.bytes);
+        return answer(window, origin, target_memory(self, header->address), piece.bytes);
     _Alignas(CACHE_LINE) char fetched[PIECE_BYTES];
     update_apply(&update, &piece, self, NULL, body, effect.fetches ? fetched : NULL);
     answer(window, origin, fetched, effect.fetches ? piece.bytes : 0);
 }
 
-static void serve_offer(struct window *window, const struct target *origin,
-                        const struct message_header *order, const char *body, int64_t body_bytes) {
-    _Atomic uint64_t *claim = &window_self(window)->control->claims[order->sender];
-    uint64_t previous = order->number - 1;
+static void serve_tentative(struct window *window, const struct target *origin,
+                            const struct message_header *header, const char *body,
+                            int64_t body_bytes) {
+    _Atomic uint64_t *claim = &window_self(window)->control->claims[header->sender];
+    uint64_t previous = header->number - 1;
     if (!active_has_room(window->comm->lane, origin->process) ||
         !atomic_compare_exchange_strong(claim, &previous, previous | CLAIM_BUSY))
         return message_send(window, origin, (struct message_header){.action = ANSWER_DECLINED},
                             &(struct active_body){0});
-    serve_piece(window, origin, order, body, body_bytes);
+    serve_piece(window, origin, header, body, body_bytes);
     /* Release: an origin that takes back the rest sees this piece done. */
-    atomic_store_explicit(claim, order->number, memory_order_release);
+    atomic_store_explicit(claim, header->number, memory_order_release);
 }
 
 /* Ranks of this host release the lock without a message, so this looks again in every round. */
@@ -93,7 +94,7 @@ static void serve_lock(struct window *window, struct target *origin, bool is_exc
 
 void serve_release_lock(const struct window *window, const struct target *target,
                         bool is_exclusive) {
-    if (!ticket_release(&target->control->lock, is_exclusive) || !node_memory->sleeping) return;
+    if (!ticket_release(&target->control->lock, is_exclusive) || !doorbells_are_armed()) return;
     for (int rank = 0; rank < window->size; rank++)
         if (window->targets[rank].control)
             doorbell_ring(process_shown(window->targets[rank].process));
@@ -107,16 +108,16 @@ void serve_message(process_t from, const void *raw_header, const char *body, int
     struct target *sender = &window->targets[header.sender];
     if (sender->process != from || !window_self(window)->control) return;
     switch (header.action) {
-    case ORDER_PIECE: return serve_piece(window, sender, &header, body, bytes);
-    case ORDER_OFFER: return serve_offer(window, sender, &header, body, bytes);
-    case ORDER_LOCK_SHARED: return serve_lock(window, sender, false);
-    case ORDER_LOCK_EXCLUSIVE: return serve_lock(window, sender, true);
-    case ORDER_UNLOCK:
+    case AM_PIECE: return serve_piece(window, sender, &header, body, bytes);
+    case AM_TENTATIVE: return serve_tentative(window, sender, &header, body, bytes);
+    case AM_LOCK_SHARED: return serve_lock(window, sender, false);
+    case AM_LOCK_EXCLUSIVE: return serve_lock(window, sender, true);
+    case AM_UNLOCK:
         serve_release_lock(window, window_self(window), sender->ticket.is_exclusive);
         return answer(window, sender, NULL, 0);
     case ANSWER_DONE:
     case ANSWER_DECLINED:
-    case ANSWER_REFUSED: return order_take_answer(window, sender, &header, body, bytes);
+    case ANSWER_REFUSED: return am_take_answer(window, sender, &header, body, bytes);
     case NOTICE_POST: sender->posts++; break;
     case NOTICE_COMPLETE: window->completions_due--; break;
     default: break;

@@ -1,8 +1,8 @@
 #include "rma/transfer.h"
 
-#include "data/twin.h"
+#include "data/gpu/device_type.h"
+#include "rma/active_message.h"
 #include "rma/gate.h"
-#include "rma/order.h"
 
 /* The lane stays locked for each system call, so other threads wait no longer than this takes. */
 enum { KERNEL_COPY_LIMIT = MIB };
@@ -37,15 +37,16 @@ static bool apply_next(struct transfer *transfer, struct link *link) {
 }
 
 /* In a dynamic window, one buffer may lie in several kinds of memory, and then goes run by run. */
-static bool take_twin(const struct transfer *transfer, struct buffer *memory) {
+static bool take_device_type(const struct transfer *transfer, struct buffer *memory) {
     return (transfer->window->flavor != MPI_WIN_FLAVOR_DYNAMIC || buffer_is_dense(memory)) &&
-           !datatype_twin(memory->type, &memory->type);
+           !datatype_for_device(memory->type, &memory->type);
 }
 
 static void run_mapped(struct transfer *transfer) {
     struct effect effect = transfer->update.effect;
     struct buffer memory = transfer->remote;
-    if (!effect.format && (likely(!transfer->target->is_on_gpu) || take_twin(transfer, &memory))) {
+    if (!effect.format &&
+        (likely(!transfer->target->is_on_gpu) || take_device_type(transfer, &memory))) {
         memory.base = target_memory(transfer->target, (uintptr_t)memory.base);
         return buffer_copy(effect.fetches ? &transfer->result : &memory,
                            effect.fetches ? &memory : &transfer->operand, transfer->end);
@@ -72,9 +73,9 @@ static int run_remote(struct transfer *transfer) {
     for (bool is_first = true; !error && transfer->position < transfer->end; is_first = false) {
         lane_lock(lane);
         if (target->route == ROUTE_MESSAGES)
-            error = order_next_piece(transfer);
+            error = am_next_piece(transfer);
         else if (is_first)
-            order_while_attentive(transfer);
+            am_while_attentive(transfer);
         else if (!apply_through_kernel(transfer))
             target->route = ROUTE_MESSAGES;
         lane_unlock(lane);
@@ -100,7 +101,7 @@ static int check_by_asking(struct transfer *transfer, bool is_whole) {
     if (is_whole && buffer_is_dense(&transfer->remote) && bytes <= PIECE_BYTES / 2)
         return MPI_SUCCESS;
     int error = transfer_run(transfer, (struct effect){.op = OP_NO_OP}, 0, bytes);
-    return error ? error : order_await(transfer->window, transfer->target, COMPLETE_AT_TARGET);
+    return error ? error : am_await(transfer->window, transfer->target, COMPLETE_AT_TARGET);
 }
 
 int transfer_check_range(struct transfer *transfer, struct span span, bool is_whole) {

@@ -61,11 +61,11 @@ static bool apply_guarded(const struct update *update, const struct piece *piece
     bool is_in_place = !link && piece->run_count == 1 && !target->is_on_gpu, is_done = true;
     char *values = is_in_place ? target_memory(target, span_of_run(*piece->runs).address) : copy;
     if (!is_in_place && (fetched || update->effect.op != OP_REPLACE))
-        is_done = piece_copy(piece, target, link, SHM_READ, copy);
+        is_done = piece_copy(piece, target, link, CMA_READ, copy);
     if (is_done && fetched) copy_bytes(fetched, values, piece->bytes);
     const char *changed = is_done ? combine(update, values, operand, values, piece->bytes) : NULL;
     if (changed && !(is_in_place && changed == values))
-        is_done = piece_copy(piece, target, link, SHM_WRITE, (char *)changed);
+        is_done = piece_copy(piece, target, link, CMA_WRITE, (char *)changed);
     return is_done;
 }
 
@@ -132,8 +132,8 @@ bool update_apply(const struct update *update, const struct piece *piece,
                   const struct target *target, struct link *link, const char *operand,
                   char *fetched) {
     if (!update->effect.format)
-        return fetched ? piece_copy(piece, target, link, SHM_READ, fetched)
-                       : piece_copy(piece, target, link, SHM_WRITE, (char *)operand);
+        return fetched ? piece_copy(piece, target, link, CMA_READ, fetched)
+                       : piece_copy(piece, target, link, CMA_WRITE, (char *)operand);
     if (take_guard(update, piece, target->control)) {
         bool is_done = apply_guarded(update, piece, target, link, operand, fetched);
         guard_release(&target->control->guard);

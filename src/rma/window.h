@@ -6,16 +6,17 @@
 #include "core/failure.h"
 #include "core/info.h"
 #include "core/request.h"
-#include "job/fork.h"
+#include "job/memory/fork.h"
 #include "rma/guard.h"
+#include "rma/span_set.h"
 #include "rma/ticket.h"
-#include "transport/fabric/fabric.h"
+#include "transport/network.h"
 
 /* How this process reaches a target's memory. */
 enum route {
     ROUTE_MAPPED,   /* loads and stores */
     ROUTE_KERNEL,   /* cross-process copies; becomes ROUTE_MESSAGES once one is refused */
-    ROUTE_MESSAGES, /* the target or the network does the work: see order.h */
+    ROUTE_MESSAGES, /* the target or the network does the work: see active_message.h */
 };
 
 enum epoch {
@@ -26,23 +27,16 @@ enum epoch {
     EPOCH_EXCLUSIVE,
 };
 
-struct span {
-    uint64_t address;
-    int64_t bytes;
-};
-
-enum { ATTACHED_LIMIT = 1 << 18 };
-
 /* The words that a rank's part of a window shares with the host's other ranks. */
 struct control {
     _Atomic bool uses_cpu_atomics;               /* see update.h */
     _Alignas(LINE_PAIR) struct ticket_lock lock; /* for MPI_Win_lock */
     /* For accumulates and the attached spans. Its holder never waits, and takes no other lock. */
     _Alignas(LINE_PAIR) struct guard guard;
-    int attached_count;
+    struct span_set attached;                   /* to a dynamic window */
     _Alignas(LINE_PAIR) _Atomic bool is_closed; /* see gate.h */
     _Atomic int visited;                        /* the rank whose gate this one is in, plus one */
-    _Alignas(LINE_PAIR) _Atomic uint64_t claims[]; /* by origin: see order.h */
+    _Alignas(LINE_PAIR) _Atomic uint64_t claims[]; /* by origin: see active_message.h */
 };
 
 struct target {
@@ -59,10 +53,10 @@ struct target {
     process_t process;
     handle_t handle;         /* the target's own, for this window */
     struct control *control; /* NULL on another host */
-    struct span *attached;   /* sorted; follows the control words of a dynamic window */
-    struct mapping mapping;  /* of memory that the target got from MPI_Alloc_mem */
-    struct conversation *conversation;
-    struct exposure_key key; /* valid if the network can reach its memory by itself */
+    struct mapping mapping;  /* of its memory from MPI_Alloc_mem, or else of its attached spans */
+    bool is_dynamic;
+    struct target_state *state;
+    struct remote_key key; /* valid if the network can reach its memory by itself */
 
     /* The same rank's dealings with this process's own part. */
     int posts; /* notices from MPI_Win_post that no MPI_Win_start has used */

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/observer.h"
 #include "coll/selection/select.h"
-#include "job/node_memory.h"
-#include "job/region.h"
+#include "job/memory/node_memory.h"
+#include "job/memory/region.h"
 #include "rma/window.h"
 #include "tool/profile_record.h"
 
@@ -259,7 +259,7 @@ int profile_open(void) {
     record = (struct profile_record *)mapping.start;
     snprintf(record->program, sizeof record->program, "%s", program_invocation_short_name);
     record->began = clock_nanoseconds();
-    node_memory->ranks[job.rank].profile = offset;
+    job.self->profile = offset;
     observer = &hooks;
     return MPI_SUCCESS;
 }

@@ -1,7 +1,7 @@
 /* Measuring a rank's calls for `mpiexec --profile`.
  *
  * Every entry point begins by checking that MPI runs. In a profiled job that check fails over to
- * the procedure's timed twin, which spec/profile.txt describes, and which calls the entry point
+ * the procedure's timed variant, which spec/profile.txt describes, and which calls the entry point
  * again. So other jobs pay nothing, and the profile lies below every binding and PMPI tool. */
 #pragma once
 
@@ -23,7 +23,7 @@ struct profile_call {
     bool has_failed_test;
 };
 
-/* Set by a twin, and cleared by the entry point that it calls. */
+/* Set by a variant, and cleared by the entry point that it calls. */
 extern THREAD_LOCAL bool profile_is_timing;
 
 /* Does nothing unless mpiexec has asked for a profile. */

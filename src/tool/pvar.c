@@ -4,20 +4,22 @@
 
 #include <stdio.h>
 
-#define IN_EACH_LANE(field) &lanes[0].field, sizeof *lanes
+#define IN_EACH_LANE(field) .first_word = &lanes[0].field, sizeof *lanes
 
 static const struct pvar of_lanes[] = {
     {{"tutti_posted_receives", "Receives that wait in the queue for a message.", TOPIC_MESSAGES},
      MPI_T_PVAR_CLASS_LEVEL,
-     IN_EACH_LANE(posted.length)},
+     IN_EACH_LANE(posted.length),
+     true},
     {{"tutti_unexpected_messages", "Messages that wait in the queue for a receive.",
       TOPIC_MESSAGES},
      MPI_T_PVAR_CLASS_LEVEL,
-     IN_EACH_LANE(early.length)},
+     IN_EACH_LANE(unexpected.length),
+     true},
     {{"tutti_unexpected_bytes", "The memory that counts against TUTTI_UNEXPECTED_LIMIT.",
       TOPIC_MESSAGES},
      MPI_T_PVAR_CLASS_LEVEL,
-     IN_EACH_LANE(early_bytes)},
+     IN_EACH_LANE(unexpected_bytes)},
     {{"tutti_shared_memory_bytes_sent", "Message data sent to ranks on this host.", TOPIC_MESSAGES},
      MPI_T_PVAR_CLASS_AGGREGATE,
      IN_EACH_LANE(port.shm_traffic.sent)},
@@ -27,11 +29,11 @@ static const struct pvar of_lanes[] = {
      IN_EACH_LANE(port.shm_traffic.fetched)},
     {{"tutti_network_bytes_sent", "Data sent or written to other hosts.", TOPIC_NETWORK},
      MPI_T_PVAR_CLASS_AGGREGATE,
-     IN_EACH_LANE(port.wire_traffic.sent)},
+     IN_EACH_LANE(port.network_traffic.sent)},
     {{"tutti_network_bytes_fetched", "Data read straight from windows on other hosts.",
       TOPIC_NETWORK},
      MPI_T_PVAR_CLASS_AGGREGATE,
-     IN_EACH_LANE(port.wire_traffic.fetched)},
+     IN_EACH_LANE(port.network_traffic.fetched)},
 };
 
 struct pvar pvars[ARRAY_LENGTH(of_lanes) + (size_t)COLL_KIND_COUNT * ALGORITHM_COUNT];
@@ -51,7 +53,7 @@ static void define_for_algorithm(enum coll_kind kind, int algorithm) {
     made->index = pvar_count++;
     pvars[made->index] = (struct pvar){{made->name, made->meaning, TOPIC_COLLECTIVES},
                                        MPI_T_PVAR_CLASS_COUNTER,
-                                       &usage_by_lane[0].calls[algorithm][kind],
+                                       .first_word = &usage_by_lane[0].calls[algorithm][kind],
                                        sizeof *usage_by_lane};
 }
 
@@ -79,7 +81,10 @@ int pvar_for_algorithm(enum coll_kind kind, int algorithm) {
  * aligned word is read whole all the same, so the race is harmless. */
 __attribute__((no_sanitize("thread"))) uint64_t pvar_sum(const struct pvar *pvar) {
     uint64_t sum = 0;
-    for (size_t lane = 0; lane < LANE_COUNT; lane++)
-        sum += *(const volatile uint64_t *)((const char *)pvar->first_word + lane * pvar->stride);
+    for (size_t lane = 0; lane < LANE_COUNT; lane++) {
+        const void *word = (const char *)pvar->first_word + lane * pvar->stride;
+        if (pvar->is_indirect) word = *(const void *const *)word;
+        if (word) sum += *(const volatile uint64_t *)word;
+    }
     return sum;
 }

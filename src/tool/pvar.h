@@ -10,7 +10,8 @@ struct pvar {
     struct entry entry;
     int class;
     const void *first_word;
-    size_t stride; /* from one lane's word to the next */
+    size_t stride;    /* from one lane's word to the next */
+    bool is_indirect; /* the word points to the real one, once MPI has started */
 };
 
 /* Both are set by pvars_define, which does nothing the second time. */

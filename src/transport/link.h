@@ -2,20 +2,20 @@
  * payload that does not fit the cell.
  *
  * The functions here read and write a pair's rings in shared memory. A link to another host has a
- * wire, and private rings that never hold more than the cell in hand; it does its work in the
+ * connection, and private rings that never hold more than the cell in hand; it does its work in the
  * slow paths, so it costs the others nothing. */
 #pragma once
 
 #include "base/copy.h"
-#include "job/doorbell.h"
-#include "job/guest.h"
+#include "job/process/dynamic_process.h"
+#include "job/wait/doorbell.h"
 
 enum {
     CELL_HEADER_BYTES = 16,
     CELL_PAYLOAD_BYTES = 40,
     RING_CELLS = 256,
     CHUNK_BYTES = 16 * KIB,
-    WIRE_CHUNK_BYTES = 64 * KIB, /* each may cost a system call */
+    NETWORK_CHUNK_BYTES = 64 * KIB, /* each may cost a system call */
     /* Well over an L2 cache, so a chunk has left its last reader's before it is written again. */
     POOL_CHUNKS = 192,
     LINK_CHUNKS = POOL_CHUNKS / 2, /* the most that one receiver may hold */
@@ -31,7 +31,7 @@ struct cell {
         char payload[CELL_PAYLOAD_BYTES];
         struct {
             uint64_t extra[4];
-            int64_t chunk; /* where it is, counted from this cell */
+            int64_t chunk; /* where the receiver has it, counted from this cell */
         };
     };
 };
@@ -39,7 +39,7 @@ struct cell {
 struct ring {
     /* The receiver writes these. The sender reads `consumed` only when it runs out of room. */
     _Alignas(LINE_PAIR) _Atomic uint32_t consumed;
-    _Alignas(LINE_PAIR) _Atomic bool polled; /* if not, the sender must knock */
+    _Alignas(LINE_PAIR) _Atomic bool polled; /* if not, the sender must set its pending bit */
     _Alignas(LINE_PAIR) struct cell cells[RING_CELLS];
     /* Used only when stalled receivers hold the whole pool, so this pair can still advance. */
     _Alignas(LINE_PAIR) char spare_chunk[CHUNK_BYTES];
@@ -49,7 +49,8 @@ struct chunk {
     struct chunk *next;
     struct link *holder;
     uint32_t cell_number; /* free again once the receiver has consumed this cell */
-    int64_t offset;
+    char *start;
+    int64_t place; /* where the receiver has it, counted from the ring */
 };
 
 struct chunk_queue {
@@ -68,31 +69,40 @@ struct link {
     uint32_t sent, room_until, received;
     uint32_t received_when_checked; /* to tell whether a polled link has fallen silent */
     int rank, lane;
-    struct node_rank *peer;
+    const struct process *process;
+    struct node_rank *peer; /* what that shows */
     struct port *port;
-    struct wire *wire;       /* NULL if the peer is on this host */
-    struct traffic *traffic; /* the port's, for this link's transport */
+    struct connection *connection; /* NULL if the peer is on this host */
+    struct traffic *traffic;       /* the port's, for this link's transport */
     struct chunk_queue held;
     struct chunk spare;
     struct copy_chooser chooser;
-    bool is_pid_checked, is_pull_denied;
+    bool is_pid_checked, is_cma_denied;
+    struct mapping out_mapping, in_mapping;
+    /* See shm/inbox.c. */
+    bool is_quiet, has_quiet_chunk; /* the second is of the packet in hand */
+    uint32_t stretch_start, sent_before_stretch;
 };
 
 /* A lane's access to the other processes. */
 struct port {
     int lane, polled_count;
-    uint32_t polls, knocks_heard;
+    uint32_t polls, pending_seen;
     struct node_rank *self;
-    _Atomic uint64_t *knocks;
+    _Atomic uint64_t *pending_bits;
     struct link *polled[POLLED_LINKS];
-    struct list guests;    /* the seats of those on this machine */
-    struct harbor *harbor; /* what its wires share; NULL while the network is closed */
+    struct list dynamics;      /* the seats of those on this machine */
+    struct endpoint *endpoint; /* what its connections share; NULL while the network is closed */
     /* The protocol's: finds or makes the link to a rank, consumes a link's cells, and checks a cell
      * from the network before that. */
     struct link *(*link_to)(struct port *port, int rank);
     void (*deliver)(struct link *link);
-    bool (*is_sound)(struct link *link, const struct cell *cell, bool has_chunk);
-    struct traffic shm_traffic, wire_traffic;
+    bool (*is_valid)(struct link *link, const struct cell *cell, bool has_chunk);
+    struct traffic shm_traffic, network_traffic;
+    void *section;                     /* see shm/section.c; NULL until it is needed */
+    struct ring *quiet_in, *quiet_out; /* NULL if the section has no inboxes */
+    uint32_t quiet_packets;
+    struct extent pool; /* its offset is 0 until the first ring is opened */
     bool is_pool_touched;
     struct chunk_queue free_chunks;
     struct chunk chunks[POOL_CHUNKS];
@@ -104,8 +114,11 @@ void port_init(struct port *port, int lane);
 void port_mark_lane_used(struct node_rank *rank, int lane);
 int link_init(struct link *link, struct port *port, int rank);
 
-/* For a link to a guest that has ended. */
+/* For a link to a dynamic process that has ended. */
 void link_close(struct link *link);
+
+/* From its next packet on, a quiet link has a ring. */
+void link_leave_inbox(struct link *link);
 
 COLD bool link_find_room(struct link *link);
 void *link_take_chunk(struct link *link, struct cell *cell, int64_t bytes);
@@ -116,7 +129,7 @@ static inline bool link_peer_refuses_eager(const struct link *link) {
 }
 
 static inline int64_t link_chunk_bytes(const struct link *link) {
-    return link->wire ? WIRE_CHUNK_BYTES : CHUNK_BYTES;
+    return link->connection ? NETWORK_CHUNK_BYTES : CHUNK_BYTES;
 }
 
 /* The next cell to fill, or NULL if the ring is full. Nothing happens until link_publish. */
@@ -137,8 +150,7 @@ static inline void link_prepare_next(const struct link *link, int64_t bytes) {
     if (link->room_until - link->sent > AHEAD)
         cpu_prefetch_for_write(&link->out->cells[(link->sent + AHEAD) % RING_CELLS]);
     const struct chunk_queue *next = &link->port->free_chunks;
-    if (bytes > CELL_PAYLOAD_BYTES && next->count)
-        copy_prepare_target(node_memory_at(next->first->offset), bytes);
+    if (bytes > CELL_PAYLOAD_BYTES && next->count) copy_prepare_target(next->first->start, bytes);
 }
 
 static inline void link_publish(struct link *link, struct cell *cell, int kind, int64_t bytes) {

@@ -2,7 +2,7 @@
 #include "base/settings.h"
 #include "base/cpu.h"
 #include "base/error.h"
-#include "job/hardware.h"
+#include "job/machine/hardware.h"
 #include "support/expect.h"
 
 #include <string.h>

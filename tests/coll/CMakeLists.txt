@@ -71,7 +71,12 @@ script_test(reproducible.py same_bits.c)
 
 network_test(reference.c ON 1+1 1+1+1 4+4 ${MIXED} ARGS 4 kinds)
 network_test(reference.c ON 2+2 ARGS 3 kinds AS strict ENV ${STRICT})
+network_test(reference.c ON 2+2 ARGS 3 kinds AS double ENV ${DOUBLED})
 foreach(program outstanding.c many_communicators.c freed.c located.c bad_input.c)
   network_test(${program} ON ${MIXED})
 endforeach()
 network_test(huge.c ON 1+1)
+
+if(NOT TUTTI_VARIANT STREQUAL sanitize) # whose ranks each take 100 MiB
+  mpi_test(large_team.c RANKS 260)
+endif()

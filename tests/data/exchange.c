@@ -33,10 +33,10 @@ static void exchange(const struct model *model, int count, uint64_t *state) {
     struct model mirror = mirror_of(model, &mirror_type);
     /* Each rank has its own data, and can work out its neighbour's. */
     uint64_t seed = random_next(state);
-    struct region mine = region_create(model, count, &(uint64_t){seed + world_rank});
-    struct region theirs = region_create(model, count, &(uint64_t){seed + previous});
-    struct region middle = region_create(&mirror, count, state),
-                  home = region_create(model, count, state);
+    struct region mine = region_make(model, count, &(uint64_t){seed + world_rank});
+    struct region theirs = region_make(model, count, &(uint64_t){seed + previous});
+    struct region middle = region_make(&mirror, count, state),
+                  home = region_make(model, count, state);
     char *my_data = model_pack(model, count, mine.base),
          *their_data = model_pack(model, count, theirs.base);
     struct region middle_after = region_after_unpack(middle, &mirror, count, their_data);

@@ -248,7 +248,7 @@ static char *at_offset(const char *base, int64_t offset) {
     return (char *)((uintptr_t)base + offset);
 }
 
-struct region region_create(const struct model *model, int count, uint64_t *state) {
+struct region region_make(const struct model *model, int count, uint64_t *state) {
     int64_t reach = count ? (count - 1) * extent_of(model) : 0;
     struct region region = {.bytes = model->true_ub - model->true_lb + llabs(reach)};
     region.memory = allocate(region.bytes, 1);

@@ -47,7 +47,7 @@ struct region {
 };
 
 /* Filled with random bytes. The caller frees `memory`. */
-struct region region_create(const struct model *model, int count, uint64_t *state);
+struct region region_make(const struct model *model, int count, uint64_t *state);
 
 /* The caller frees the result. */
 char *model_pack(const struct model *model, int count, const char *base);

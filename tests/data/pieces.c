@@ -79,8 +79,7 @@ static void check_model(const struct model *model, bool by_copy, uint64_t *state
     struct datatype *type = build(model);
     EXPECT_EQUAL(type->dense, is_dense(model));
     int count = random_between(state, 1, llabs(type->extent) < 99 && type->size < 99 ? 300 : 4);
-    struct region from = region_create(model, count, state),
-                  to = region_create(model, count, state);
+    struct region from = region_make(model, count, state), to = region_make(model, count, state);
     char *expected = model_pack(model, count, from.base);
     struct region after = region_after_unpack(to, model, count, expected);
     struct buffer source = {from.base, count, type}, target = {to.base, count, type};

@@ -55,8 +55,7 @@ static void check_contents(const struct model *model, MPI_Datatype type) {
 /* Entries may overlap. The packed data comes from memory, so they then agree on their bytes. */
 static void check_packing(const struct model *model, MPI_Datatype type, int count,
                           uint64_t *state) {
-    struct region from = region_create(model, count, state),
-                  to = region_create(model, count, state);
+    struct region from = region_make(model, count, state), to = region_make(model, count, state);
     char *expected = model_pack(model, count, from.base);
     int start = random_between(state, 0, 9), position = start, bytes;
     MPI_Pack_size(count, type, WORLD, &bytes);
@@ -77,7 +76,7 @@ static void check_packing(const struct model *model, MPI_Datatype type, int coun
 /* The whole is the entries converted one by one; external32.c knows the bytes of each. */
 static void check_external(const struct model *model, MPI_Datatype type, int count,
                            uint64_t *state) {
-    struct region from = region_create(model, count, state);
+    struct region from = region_make(model, count, state);
     MPI_Aint bytes, position = 0, entry_position = 0;
     MPI_Pack_external_size("external32", count, type, &bytes);
     char *whole = allocate(bytes, 1), *entries = allocate(bytes, 1);

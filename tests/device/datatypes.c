@@ -22,7 +22,7 @@ static struct mirror place_randomly(const void *contents, size_t bytes) {
 }
 
 static struct typed typed_create(const struct model *model, int count) {
-    struct typed typed = {.region = region_create(model, count, &state)};
+    struct typed typed = {.region = region_make(model, count, &state)};
     typed.mirror = place_randomly(typed.region.memory, typed.region.bytes);
     typed.base = (char *)((uintptr_t)typed.mirror.memory +
                           ((uintptr_t)typed.region.base - (uintptr_t)typed.region.memory));

@@ -165,7 +165,7 @@ static void reuse_addresses(bool is_one_host) {
         EXPECT(!count_mappings || count_mappings() <= limit);
     }
     if (is_one_host && cuda_has_ipc()) {
-        EXPECT_EQUAL(value_of(fetched), total);
+        EXPECT_EQUAL(value_of(fetched), world_size > 1 ? total : 0);
         if (count_mappings && world_size > 1)
             EXPECT_EQUAL(count_mappings(), limit > 2 || world_size > 2 ? limit : 1);
     }

@@ -24,7 +24,7 @@ static void spawn_and_part(MPI_Comm comm) {
 }
 
 struct holdings {
-    long descriptors, mapped_jobs, heap_bytes, shared_bytes;
+    long descriptors, mappings, foreign_mappings, heap_bytes, shared_bytes;
 };
 
 /* Leaves the last child for the library to reap, and has the library look for what has ended. */
@@ -38,18 +38,25 @@ static void await_children(void) {
 
 static struct holdings count_holdings(void) {
     struct holdings held = {.heap_bytes = (long)mallinfo2().uordblks};
+    unsigned long own_file = 0, mapped_file;
     DIR *folder = opendir("/proc/self/fd");
     for (struct dirent *entry; (entry = readdir(folder)); held.descriptors++) {
         char target[64] = "";
         struct stat file;
         if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
-            strstr(target, "memfd:tutti") && !fstatat(dirfd(folder), entry->d_name, &file, 0))
+            strstr(target, "memfd:tutti") && !fstatat(dirfd(folder), entry->d_name, &file, 0)) {
             held.shared_bytes += file.st_blocks * 512;
+            own_file = file.st_ino;
+        }
     }
     closedir(folder);
     FILE *maps = fopen("/proc/self/maps", "r");
-    for (char line[512]; fgets(line, sizeof line, maps);)
-        held.mapped_jobs += !!strstr(line, "memfd:tutti");
+    for (char line[512]; fgets(line, sizeof line, maps);) {
+        if (!strstr(line, "memfd:tutti")) continue;
+        mapped_file = strtoul(strchr(strchr(line, ':'), ' '), NULL, 10);
+        held.mappings++;
+        held.foreign_mappings += mapped_file != own_file;
+    }
     fclose(maps);
     return held;
 }
@@ -68,7 +75,8 @@ static void test_leaks(bool is_far) {
     count_holdings(); /* which itself leaves blocks in the allocator's caches */
     struct holdings before = run_rounds(), after = run_rounds();
     EXPECT(after.descriptors <= before.descriptors + is_far);
-    EXPECT_EQUAL(after.mapped_jobs, 1);
+    EXPECT(after.mappings > 0 && after.mappings <= before.mappings);
+    EXPECT_EQUAL(after.foreign_mappings, 0);
     EXPECT(after.shared_bytes < POOL_BYTES + 128 * 1024);
     if (!is_far) EXPECT(after.heap_bytes - before.heap_bytes < 16L * rounds);
     EXPECT(wait(NULL) > 0);

@@ -4,11 +4,13 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "job/job.h"
-#include "job/node_memory.h"
+#include "job/memory/node_memory.h"
+#include "job/process/process.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -29,20 +31,24 @@ static void must(int error) {
     if (error) job_abort(error_class_of(error), error_message(error));
 }
 
-static struct network_address address_of(int rank) {
-    struct network_address address = {.length = (uint8_t)(sizeof address.name - rank % 8)};
-    snprintf(address.host_name, sizeof address.host_name, "a host=%d", rank);
-    for (int i = 0; i < address.length; i++) address.name[i] = (char)(rank + 5 * i);
+/* Some are longer than a launcher's longest value. */
+static struct network_address *address_of(int rank) {
+    struct network_address *address = calloc(1, ADDRESS_LIMIT);
+    address->length = (uint32_t)(rank % 3 * 1500 + 16 - rank % 8);
+    snprintf(address->host_name, sizeof address->host_name, "a host=%d", rank);
+    for (uint32_t i = 0; i < address->length; i++) address->name[i] = (char)(rank + 5 * i);
     return address;
 }
 
 static void check_remote_addresses(void) {
     for (int rank = 0; rank < job.size; rank++) {
         if (node_memory_has_rank(node_memory, rank)) continue;
-        const struct network_address *found, expected = address_of(rank);
-        must(job_address_of(rank, &found));
-        if (!found || memcmp(found, &expected, sizeof expected) != 0)
+        struct network_address *expected = address_of(rank);
+        must(job_fetch_address(rank));
+        const struct network_address *found = process_address(rank);
+        if (found->length != expected->length || memcmp(found, expected, address_size(found)) != 0)
             job_abort(1, "an address is wrong");
+        free(expected);
     }
 }
 
@@ -53,7 +59,9 @@ static int64_t fence_times[FENCE_COUNT][2];
 
 /* The last rank is late, so the others fetch addresses while their fence is open. */
 static void span_hosts(void) {
-    node_memory_addresses(node_memory)[job.rank] = address_of(job.rank);
+    struct network_address *own = address_of(job.rank);
+    must(address_store(node_memory, node_memory_file, job.rank, own, address_size(own)));
+    free(own);
     must(job_publish_address());
     for (int round = 0; round < FENCE_COUNT; round++) {
         if (job.rank == job.size - 1) usleep(LATENESS / MICROSECOND);

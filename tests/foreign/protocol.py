@@ -166,7 +166,7 @@ class Protocol(MembersTest):
 
     def test_another_version(self):
         def age(key, value):
-            return b"0.0.1\0".hex() if key == "tutti-card-0" else value
+            return b"0.0.1\0".hex() if key == "tutti-record-0" else value
 
         aborts, errors = self.failure_of([[MEMBER]] * 4, mapping="(vector,(0,2,2))", edit=age)
         self.assertEqual((len(aborts), errors.count("but rank 0 uses Tutti 0.0.1")), (4, 4))

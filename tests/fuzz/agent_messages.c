@@ -1,12 +1,13 @@
 /* What mpiexec's agents send each other. AS_ROOT says which end receives. A job's plan is only
  * decoded, and messages that would start a process are passed over. */
 #include "fuzz/fuzz.h"
-#include "job/node_memory.h"
-#include "mpiexec/link.h"
-#include "mpiexec/remote.h"
-#include "mpiexec/rounds.h"
-#include "mpiexec/streams.h"
-#include "mpiexec/tree.h"
+#include "job/memory/node_memory.h"
+#include "job/process/address.h"
+#include "mpiexec/agents/link.h"
+#include "mpiexec/agents/remote.h"
+#include "mpiexec/agents/rounds.h"
+#include "mpiexec/agents/streams.h"
+#include "mpiexec/agents/tree.h"
 #include "mpiexec/verdict.h"
 
 enum { RANKS = 3, MOST_ROUNDS = 8 };
@@ -25,6 +26,7 @@ static void add(struct bytes *stream, enum message_kind kind, int rank, int numb
 static void add_address(struct bytes *stream, enum message_kind kind, int rank) {
     struct bytes payload = {0};
     bytes_add(&payload, &(struct network_address){.length = 16}, sizeof(struct network_address));
+    bytes_add(&payload, "0123456789abcdef", 16);
     add(stream, kind, rank, 0, &payload);
 }
 

@@ -1,6 +1,6 @@
 /* Host files, lists of hosts, and Slurm's description of an allocation. */
 #include "fuzz/fuzz.h"
-#include "mpiexec/mapping.h"
+#include "mpiexec/plan/mapping.h"
 
 #include <ctype.h>
 

@@ -1,10 +1,12 @@
-/* The headers of packets between hosts. This process is rank 0 of two, and its provider is a
- * mirror: what it sends to rank 1 comes back as from there. So numbers and tickets are all valid,
+/* The headers of packets between hosts. This process is rank 0 of two, and its netmod is a
+ * mirror: what it sends to rank 1 comes back as from there. So numbers and ids are all valid,
  * until the input changes them. The linker puts the __wrap_ functions in place of the library's. */
+#include "base/error.h"
 #include "core/progress.h"
 #include "fuzz/fuzz.h"
 #include "p2p/protocol.h"
-#include "transport/fabric/packet.h"
+#include "transport/frame.h"
+#include "transport/network.h"
 
 #include <setjmp.h>
 
@@ -33,7 +35,7 @@ static struct transfer {
 
 static const struct patch *patches;
 static size_t patch_count;
-static struct list posted = {&posted, &posted};
+static struct list posted = {&posted, &posted}, sent = {&sent, &sent};
 static struct flight {
     char *bytes;
     int64_t length;
@@ -61,28 +63,30 @@ static void apply(struct patch patch, struct flight *flight) {
     }
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming) */
-bool __wrap_queue_post(struct operation *operation) {
-    struct packet *packet = CONTAINER_OF(operation, struct packet, operation);
-    if (operation->rank < 0) {
-        list_append(&posted, &operation->link);
-        return true;
+static int mirror_post(struct netmod *netmod, struct netmod_operation *operation) {
+    (void)netmod;
+    if (operation->verb == NETMOD_SEND) {
+        ((struct frame *)operation->start)->rank = 1;
+        launch(operation->start, operation->bytes);
     }
-    packet->frame.rank = 1;
-    launch(&packet->frame, packet->length);
-    operation->complete(operation, 0);
-    return true;
+    list_append(operation->verb == NETMOD_SEND ? &sent : &posted,
+                (struct list *)operation->scratch);
+    return 0;
 }
 
-static void arrive(const void *bytes, int64_t length) {
-    struct packet *packet = CONTAINER_OF(posted.next, struct packet, operation.link);
-    list_remove(&packet->operation.link);
-    memcpy((char *)packet + offsetof(struct packet, frame), bytes, (size_t)length);
-    packet->operation.complete(&packet->operation, length);
+static struct netmod_operation *take_first(struct list *list) {
+    struct list *first = list->next;
+    list_remove(first);
+    return (struct netmod_operation *)first;
 }
 
-bool __wrap_queue_poll(void) {
-    if (arrived_count == sent_count) return false;
+static int mirror_poll(struct netmod *netmod, struct netmod_completion *completion, int capacity) {
+    REQUIRE(netmod && capacity > 0);
+    if (!list_is_empty(&sent)) {
+        *completion = (struct netmod_completion){take_first(&sent), 0};
+        return 1;
+    }
+    if (arrived_count == sent_count) return 0;
     struct flight *flight = &flights[arrived_count];
     for (size_t i = 0; i < patch_count; i++)
         if (patches[i].packet % (MOST_PACKETS / 2) == arrived_count) apply(patches[i], flight);
@@ -93,18 +97,42 @@ bool __wrap_queue_poll(void) {
      */
     if (frame.cell.kind == PACKET_FIRST && (int64_t)frame.cell.extra[EXTRA_SIZE] > LARGEST_EAGER)
         longjmp(refusal, 1);
-    arrive(flight->bytes, flight->length);
-    return true;
+    *completion = (struct netmod_completion){take_first(&posted), flight->length};
+    memcpy(completion->operation->start, flight->bytes, (size_t)flight->length);
+    return 1;
 }
 
-int __wrap_endpoint_address_of(int rank, fi_addr_t *address) {
-    *address = (fi_addr_t)rank;
-    return MPI_SUCCESS;
+static int mirror_add_address(struct netmod *netmod, const struct network_address *address,
+                              uint64_t *destination) {
+    *destination = address->length - netmod->address->length;
+    return 0;
 }
 
-int __wrap_bulk_send(struct link *link, struct bulk bulk, uint64_t tag) {
+static void mirror_stop(struct netmod *netmod) {
+    (void)netmod;
+    list_init(&posted);
+    list_init(&sent);
+}
+
+static void mirror_close(struct netmod *netmod) { free(netmod->address); }
+
+int netmod_open(int64_t packet_bytes, struct netmod **netmod) {
+    static const struct netmod_ops ops = {mirror_stop, mirror_close,
+                                          .add_address = mirror_add_address, .post = mirror_post,
+                                          .poll = mirror_poll};
+    static struct netmod mirror = {&ops, .wait_descriptor = -1};
+    mirror.transfer_limit = packet_bytes;
+    mirror.address = allocate(1, sizeof *mirror.address + 1);
+    mirror.address->length = 1;
+    *netmod = &mirror;
+    return address_store(node_memory, node_memory_file, 1, mirror.address,
+                         address_size(mirror.address));
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming) */
+int __wrap_zcopy_send(struct link *link, struct zcopy zcopy, uint64_t tag) {
     (void)link, (void)tag;
-    REQUIRE(bulk.bytes > 0 && ((char *)bulk.start)[bulk.bytes - 1] != FILLER);
+    REQUIRE(zcopy.bytes > 0 && ((char *)zcopy.start)[zcopy.bytes - 1] != FILLER);
     return MPI_SUCCESS;
 }
 
@@ -113,32 +141,23 @@ _Noreturn void __wrap_job_abort(int exit_code, const char *message) {
     longjmp(refusal, 1);
 }
 
-bool __wrap_bulk_could_send(void *start, int64_t bytes) {
-    (void)start, (void)bytes;
+bool __wrap_zcopy_could_send(struct link *link, void *start, int64_t bytes) {
+    (void)link, (void)start, (void)bytes;
     return false;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming) */
 
 void fuzz_prepare(void) {
-    static struct fi_info info;
-    static struct fi_tx_attr sending;
-    static struct fi_rx_attr receiving;
-    static struct fi_domain_attr domain;
-    info = (struct fi_info){.tx_attr = &sending, .rx_attr = &receiving, .domain_attr = &domain};
-    static struct fi_ep_attr limits = {.max_msg_size = MIB};
-    info.ep_attr = &limits;
-    endpoint.info = &info;
     int file;
     job.size = 2;
     REQUIRE(!settings_load() &&
             !node_memory_create((struct job_layout){2, (int32_t[]){0, 1}, 0}, &file) &&
-            !node_memory_map(file, &node_memory));
+            !job_attach(file));
     copy_pick_kernels();
     lanes_init();
-    node_memory->host_count = 1; /* which keeps libfabric closed */
+    job.host_count = 1; /* which keeps it from joining */
     REQUIRE(!p2p_init() && !comm_define_predefined());
-    node_memory->host_count = 2;
-    for (int lane = 0; lane < LANE_COUNT; lane++) REQUIRE(!wire_open_port(&lanes[lane].port));
+    job.host_count = 2;
     for (uint8_t packet = 0; packet < 24; packet++)
         fuzz_add_seed((struct patch[]){{packet, 40 + packet, ADD, 0}, {packet + 1, 43, ADD, 0}},
                       2 * sizeof(struct patch));
@@ -184,23 +203,20 @@ static void drop(struct request *request, bool is_receive) {
     if (!request) return;
     if (is_receive) request_cancel(request);
     request->state = REQUEST_INACTIVE;
-    request->ticket = 0;
+    request->id = 0;
     request_free(request);
 }
 
 static void start_afresh(void) {
     for (struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++) {
         if (lane->peers[1]) peer_destroy(lane->peers[1]);
-        for (int i = 0; i < MOST_PACKETS + 1; i++) lane->port.harbor->in.cells[i].number = 0;
-        list_init(&lane->port.harbor->arrivals); /* a refusal leaves other lanes' packets here */
-        lane_run_tasks(lane);                    /* a recall frees itself */
+        lane_run_tasks(lane); /* a recall frees itself */
         list_init(&lane->tasks);
-        lane->accepted_count = 0;
-        lane->tickets_issued = 0;
+        lane->rendezvous_count = 0;
+        lane->ids_issued = 0;
         node_memory->ranks[1].refuses_eager[lane - lanes] = false;
     }
-    while (!list_is_empty(&posted)) arrive("", 0);
-    packet_free_pool();
+    network_close(&lanes->port);
     while (sent_count) free(flights[--sent_count].bytes);
     arrived_count = 0;
 }
@@ -211,6 +227,7 @@ bool fuzz_run(const char *input, size_t length) {
     for (int i = 0; i < LENGTH(messages); i++)
         transfers[i] = (struct transfer){make_buffer(messages[i].bytes, (char)(i + 1)),
                                          .received = make_buffer(messages[i].bytes, 0)};
+    REQUIRE(!hosts_open_network());
     if (!setjmp(refusal)) talk();
     bool is_intact = true;
     for (int i = 0; i < LENGTH(messages); i++) {

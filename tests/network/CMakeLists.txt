@@ -1,13 +1,23 @@
 # The other folders' programs run across hosts too. These tests are about the network itself.
 find_library(REAL_LIBFABRIC fabric)
-add_library(fabric_double SHARED double.c double_memory.c double_packets.c)
-target_include_directories(fabric_double PRIVATE .. ${PROJECT_SOURCE_DIR}/src ${PREFIX}/include)
-target_compile_definitions(fabric_double PRIVATE REAL_LIBFABRIC="${REAL_LIBFABRIC}")
-set_target_properties(fabric_double PROPERTIES OUTPUT_NAME fabric SOVERSION 1
-                      LIBRARY_OUTPUT_DIRECTORY double)
-add_dependencies(tests fabric_double)
+add_library(fabric_shim SHARED shim/shim.c shim/memory.c)
+target_include_directories(fabric_shim PRIVATE ..)
+target_compile_definitions(fabric_shim PRIVATE REAL_LIBFABRIC="${REAL_LIBFABRIC}")
+set_target_properties(fabric_shim PROPERTIES OUTPUT_NAME fabric SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY shim)
 
-network_test(traffic.c ON 4+4 ENV ${DOUBLED})
+set(DOUBLE double/netmod.c double/meddling.c)
+add_library(mpi_on_double SHARED ${DOUBLE} $<TARGET_OBJECTS:tutti_entries>)
+target_include_directories(mpi_on_double PRIVATE ..)
+target_link_libraries(mpi_on_double PRIVATE -Wl,--whole-archive tutti_core -Wl,--no-whole-archive)
+get_target_property(IS_OPTIMIZED mpi_abi INTERPROCEDURAL_OPTIMIZATION)
+set_target_properties(mpi_on_double PROPERTIES OUTPUT_NAME mpi_abi SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY double C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION ${IS_OPTIMIZED})
+add_dependencies(tests fabric_shim mpi_on_double)
+
+unit_test(netmods.c ${DOUBLE})
+network_test(traffic.c ON 4+4 ENV ${SHIMMED})
 network_test(scarcity.c ON 1+1 ENV ${STRICT})
 script_test(faults.py talker.c)
-set_property(TEST network/faults APPEND PROPERTY ENVIRONMENT TEST_DOUBLE=${CMAKE_CURRENT_BINARY_DIR}/double)
+set_property(TEST network/faults APPEND PROPERTY ENVIRONMENT
+             TEST_DOUBLE=${CMAKE_CURRENT_BINARY_DIR}/double)

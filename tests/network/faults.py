@@ -11,7 +11,7 @@ TESTBED = ROOT / "tests" / "testbed"
 LOCAL = {"TUTTI_RSH": str(TESTBED / "local-rsh"), "TUTTI_INTERFACE": "lo"}
 HANGS = "hang", "hang_in_session"
 DAMAGES = """kind missing_chunk stray_piece number credit long_chunk short_message negative_size
-    greedy_accept send_ticket handle_as_ticket long_data""".split()
+    greedy_accept send_ticket wish handle_as_ticket long_data""".split()
 
 
 def across_two(*arguments, **settings):
@@ -48,7 +48,7 @@ class OnLoopback(CommandTest):
         self.assertEqual((done.returncode, done.stdout), (0, "libfabric is loaded\n"))
 
     def test_damaged_packets(self):
-        double = {"LD_LIBRARY_PATH": os.environ["TEST_DOUBLE"], "TEST_FABRIC": "damage"}
+        double = {"LD_LIBRARY_PATH": os.environ["TEST_DOUBLE"], "TEST_NETWORK": "damage"}
         self.assertEqual(across_two(**double).returncode, 0)
         for damage in DAMAGES:
             with self.subTest(damage):

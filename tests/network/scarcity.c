@@ -1,5 +1,5 @@
 /* Large messages arrive even when the provider runs out of receives or of registered memory. */
-#include "network/double.h"
+#include "network/shim/shim.h"
 #include "support/check.h"
 
 enum { MARKER = 1 << 20 };

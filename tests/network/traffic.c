@@ -1,5 +1,5 @@
 /* What each kind of operation puts on the network, on two hosts of four ranks. */
-#include "network/double.h"
+#include "network/shim/shim.h"
 #include "support/check.h"
 
 #include <dlfcn.h>

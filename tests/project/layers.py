@@ -5,7 +5,8 @@ import unittest
 
 from launch import ROOT
 
-LAYERS = "base device data job transport core p2p coll comm rma io tool api".split()
+LAYERS = "base job device data transport core p2p coll comm rma io tool api".split()
+OWN_HEADER = re.compile(r'#\s*include\s*["<]transport/\w+/')
 
 
 def forbidden_includes(layer, text):
@@ -33,6 +34,12 @@ class Layers(unittest.TestCase):
                 layer = path.relative_to(ROOT / "src").parts[0]
                 self.assertIn(layer, LAYERS)
                 self.assertEqual(forbidden_includes(layer, path.read_text()), [])
+
+    def test_transports_keep_their_headers(self):
+        files = [path for top in ("src", "tools", "bindings") for path in (ROOT / top).rglob("*.[ch]")]
+        users = {path.relative_to(ROOT) for path in files if OWN_HEADER.search(path.read_text())}
+        self.assertTrue(users)
+        self.assertEqual([path for path in users if path.parts[:2] != ("src", "transport")], [])
 
 
 unittest.main()

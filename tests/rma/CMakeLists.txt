@@ -8,6 +8,7 @@ mpi_test(model.c RANKS 2 4 AS hosts ENV TEST_SEED=3 TUTTI_PRETEND_HOSTS=0,1,0)
 
 mpi_test(contention.c RANKS 2 8)
 mpi_test(contention.c RANKS 8 DENIED)
+mpi_test(attaching.c RANKS 1 3)
 mpi_test(contention.c RANKS 8 AS hosts ENV TUTTI_PRETEND_HOSTS=0,1,0,2)
 
 foreach(program errors.c objects.c threads.c)
@@ -27,4 +28,5 @@ foreach(program model.c contention.c errors.c objects.c)
 endforeach()
 network_test(threads.c ON 1+1 3+1)
 network_test(model.c ON 1+1 AS strict ENV ${STRICT})
+network_test(model.c ON 1+1 AS double ENV ${DOUBLED})
 network_test(model.c ON 1+1 AS layered ENV ${LAYERED})

@@ -104,18 +104,23 @@ static long page_faults(void) {
     return usage.ru_minflt;
 }
 
-/* A copy would take a fault for each page, even of huge ones. */
-static void test_only_what_is_needed_is_copied(void) {
-    struct block block = block_take(ALLOC_MEM, 1024 * MIB);
-    block.start[500 * MIB] = 1;
+static long faults_of_fork(const char *one) {
     long before = page_faults();
     pid_t child = fork();
-    if (!child) _exit(block.start[500 * MIB] != 1);
+    if (!child) _exit(*one != 1);
     expect_success(child);
-    EXPECT(page_faults() - before < 500);
+    return page_faults() - before;
+}
+
+/* A copy would take a fault for each page, even of huge ones. */
+static void test_only_what_is_needed_is_copied(void) {
+    long without = faults_of_fork("\1");
+    struct block block = block_take(ALLOC_MEM, 1024 * MIB);
+    block.start[500 * MIB] = 1;
+    EXPECT(faults_of_fork(&block.start[500 * MIB]) - without < 500);
     memset(block.start, 1, 64 * MIB);
     EXPECT_EQUAL(system("true"), 0);
-    before = page_faults();
+    long before = page_faults();
     EXPECT_EQUAL(system("true"), 0);
     EXPECT(page_faults() - before < 32);
     block_free(block);

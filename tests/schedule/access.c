@@ -3,14 +3,14 @@
 #include "support/expect.h"
 
 int64_t address_of(const struct rank_part *member, struct region region) {
-    const struct plan *plan = &member->plan;
-    const struct coll_traits *traits = &coll_traits[plan->kind];
-    if (!plan->in_place || region.buffer == BUFFER_SCRATCH)
+    const struct schedule_spec *spec = &member->spec;
+    const struct coll_traits *traits = &coll_traits[spec->kind];
+    if (!spec->in_place || region.buffer == BUFFER_SCRATCH)
         return ((int64_t)region.buffer << 56) + region.offset;
     if (region.buffer == BUFFER_SEND && traits->gathers && !traits->scatters)
-        return pieces_offset(&plan->receive, plan->rank) + region.offset;
+        return pieces_offset(&spec->receive, spec->rank) + region.offset;
     if (region.buffer == BUFFER_RECEIVE && traits->scatters && traits->rooted)
-        return pieces_offset(&plan->send, plan->rank) + region.offset;
+        return pieces_offset(&spec->send, spec->rank) + region.offset;
     return region.offset;
 }
 
@@ -43,11 +43,11 @@ static int64_t allowed_bytes(const struct world *world, int rank, enum buffer_na
     if (scenario->kind == COLL_BCAST && (buffer == BUFFER_SEND || rank == scenario->root))
         return buffer == BUFFER_SEND || writes ? 0 : scenario->count * scenario->unit;
     if (!scenario_blocks(scenario, rank, buffer)) return 0;
-    if (buffer == BUFFER_SEND) return writes ? 0 : member->plan.send.whole.bytes;
+    if (buffer == BUFFER_SEND) return writes ? 0 : member->spec.send.whole.bytes;
     bool is_kept = (scenario->kind == COLL_EXSCAN && rank == 0) ||
-                   (member->plan.in_place && coll_traits[scenario->kind].scatters &&
+                   (member->spec.in_place && coll_traits[scenario->kind].scatters &&
                     coll_traits[scenario->kind].rooted);
-    return writes && is_kept ? 0 : member->plan.receive.whole.bytes;
+    return writes && is_kept ? 0 : member->spec.receive.whole.bytes;
 }
 
 static bool is_allowed(const struct world *world, int rank, struct region region, bool writes) {
@@ -62,7 +62,7 @@ static bool may_overlap(const struct rank_part *member, const struct step *step,
     if (!overlap(output, input)) return true;
     if (step->kind != STEP_TEAM) return step->kind == STEP_REDUCE && output.start == input.start;
     const struct coll_traits *traits = &coll_traits[step->team.kind];
-    int me = member->hierarchy.tiers[step->team.tier].party.me;
+    int me = member->hierarchy.tiers[step->team.tier].subgroup.me;
     if (traits->scatters && !traits->rooted) return false;
     if (traits->scatters) return output.start == input.start + me * step->output.bytes;
     return input.start == output.start + (traits->gathers ? me * step->input.bytes : 0);

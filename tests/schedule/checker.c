@@ -35,7 +35,7 @@ static bool copy(struct checker *checker, struct spot to, struct spot from, int6
 /* The operands must hold the same whole elements of the vector. */
 static bool reduce(struct checker *checker, struct spot to, const struct spot *operands, int count,
                    int64_t bytes) {
-    int64_t unit = checker->world->members[to.rank].plan.unit;
+    int64_t unit = checker->world->members[to.rank].spec.unit;
     int terms[count];
     struct stretch result, operand;
     for (int64_t done = 0; done < bytes; done += result.bytes) {

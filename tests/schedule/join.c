@@ -20,11 +20,11 @@ static void make_nodes(struct world *world) {
 }
 
 static int peer_of(const struct world *world, const struct node *node) {
-    const struct plan *plan = &world->members[node->rank].plan;
+    const struct schedule_spec *spec = &world->members[node->rank].spec;
     int peer = node->step->peer;
-    if (peer < 0 || peer >= plan->size + plan->remote_size) return NO_RANK;
-    if (peer < plan->size) return scenario_own_group(&world->scenario, node->rank).first + peer;
-    return scenario_peers(&world->scenario, node->rank).first + peer - plan->size;
+    if (peer < 0 || peer >= spec->size + spec->remote_size) return NO_RANK;
+    if (peer < spec->size) return scenario_own_group(&world->scenario, node->rank).first + peer;
+    return scenario_peers(&world->scenario, node->rank).first + peer - spec->size;
 }
 
 static bool is_message(const struct step *step) {
@@ -92,7 +92,7 @@ static bool queue_team_steps(struct world *world, int rank) {
         struct node *node = &member->nodes[i];
         if (node->step->kind != STEP_TEAM) continue;
         int tier = node->step->team.tier;
-        if (!member->plan.has_teams || tier < 0 || tier >= member->hierarchy.tier_count ||
+        if (!member->spec.has_teams || tier < 0 || tier >= member->hierarchy.tier_count ||
             node->step->team.size != world_team_of(world, node)->size)
             return world_fail(world, rank, "unmatched: step %d is for a team that it lacks", i);
         if (latest[tier]) latest[tier]->next_in_team = node;
@@ -103,12 +103,13 @@ static bool queue_team_steps(struct world *world, int rank) {
 }
 
 /* The first step of a team's member, or NULL if it has none or knows no such team. */
-static struct node *first_team_step(const struct world *world, const struct party *team, int seat) {
+static struct node *first_team_step(const struct world *world, const struct subgroup *team,
+                                    int seat) {
     const struct rank_part *member = &world->members[team->ranks[seat]];
     for (int i = 0; i < member->schedule->step_count; i++) {
         struct node *node = &member->nodes[i];
         if (node->step->kind != STEP_TEAM) continue;
-        const struct party *known = world_team_of(world, node);
+        const struct subgroup *known = world_team_of(world, node);
         if (known->size == team->size && known->me == seat &&
             !memcmp(known->ranks, team->ranks, team->size * sizeof(int)))
             return node;
@@ -116,7 +117,7 @@ static struct node *first_team_step(const struct world *world, const struct part
     return NULL;
 }
 
-static bool join_team(struct world *world, const struct party *team) {
+static bool join_team(struct world *world, const struct subgroup *team) {
     struct node *before = first_team_step(world, team, 0);
     for (int seat = 1; seat < team->size; seat++) {
         int rank = team->ranks[seat];
@@ -152,7 +153,7 @@ static bool join_teams(struct world *world) {
     for (int rank = 0; rank < world->scenario.size; rank++) {
         const struct hierarchy *hierarchy = &world->members[rank].hierarchy;
         for (int t = 0; t < hierarchy->tier_count; t++) {
-            const struct party *team = &hierarchy->tiers[t].party;
+            const struct subgroup *team = &hierarchy->tiers[t].subgroup;
             if (team->me == 0 && !join_team(world, team)) return false;
         }
     }

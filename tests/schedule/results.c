@@ -17,9 +17,9 @@ static bool combines(const struct scenario *scenario) {
 }
 
 static struct region input_of(const struct world *world, int rank) {
-    const struct plan *plan = &world->members[rank].plan;
+    const struct schedule_spec *spec = &world->members[rank].spec;
     if (!scenario_blocks(&world->scenario, rank, BUFFER_SEND)) return (struct region){0};
-    return plan->kind == COLL_BCAST ? plan->receive.whole : plan->send.whole;
+    return spec->kind == COLL_BCAST ? spec->receive.whole : spec->send.whole;
 }
 
 void write_inputs(struct checker *checker) {
@@ -44,7 +44,7 @@ static struct stretch read_region(const struct checker *checker, int rank, struc
 
 static bool check_blocks(struct checker *checker, int rank, const int64_t *input_positions) {
     struct world *world = checker->world;
-    const struct pieces *blocks = &world->members[rank].plan.receive;
+    const struct pieces *blocks = &world->members[rank].spec.receive;
     for (int i = 0; i < blocks->count; i++) {
         struct region block = pieces_at(blocks, i);
         if (block.bytes == 0) continue;
@@ -55,7 +55,7 @@ static bool check_blocks(struct checker *checker, int rank, const int64_t *input
             is_right = found.term == 0 &&
                        found.position ==
                            input_positions[origin.rank] +
-                               pieces_offset(&world->members[origin.rank].plan.send, origin.index);
+                               pieces_offset(&world->members[origin.rank].spec.send, origin.index);
         if (!is_right || found.bytes != block.bytes)
             return world_fail(world, rank, "wrong data in block %d", i);
     }
@@ -122,9 +122,9 @@ static bool check_term(struct checker *checker, int rank, int term, int tree) {
 
 /* `passed` is the latest term that was found to be right for the same contributors. */
 static bool check_vector(struct checker *checker, int rank, int tree, int *passed) {
-    const struct plan *plan = &checker->world->members[rank].plan;
-    struct region result = plan->receive.whole;
-    int64_t start = coll_is_reduce_scatter(plan->kind) ? pieces_offset(&plan->send, plan->rank) : 0;
+    const struct schedule_spec *spec = &checker->world->members[rank].spec;
+    struct region result = spec->receive.whole;
+    int64_t start = coll_is_reduce_scatter(spec->kind) ? pieces_offset(&spec->send, spec->rank) : 0;
     struct stretch found;
     for (int64_t done = 0; done < result.bytes; done += found.bytes) {
         found = read_region(checker, rank, region_part(result, done, result.bytes - done));

@@ -1,7 +1,7 @@
 /* One collective call on all of its ranks, and what the MPI standard says that it moves. */
 #pragma once
 
-#include "coll/plan.h"
+#include "coll/specification.h"
 #include "core/topology.h"
 
 enum host_layout {

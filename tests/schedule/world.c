@@ -55,7 +55,7 @@ void world_destroy(struct world *world) {
     free(world);
 }
 
-/* A side that is not significant stays as plan_regular made it, as in a real call. */
+/* A side that is not significant stays as spec_regular made it, as in a real call. */
 static void cut_side(const struct scenario *scenario, int rank, struct pieces *side,
                      int64_t **offsets) {
     enum buffer_name name = side->whole.buffer;
@@ -84,25 +84,25 @@ static void describe(const struct scenario *scenario, int rank, struct rank_part
     enum buffer_name side =
         scenario_blocks(scenario, rank, BUFFER_SEND) ? BUFFER_SEND : BUFFER_RECEIVE;
     bool knows_bytes = !traits->varies && scenario_blocks(scenario, rank, side);
-    struct plan *plan = &member->plan;
-    *plan = plan_regular(scenario->kind, rank - own.first, own.size, root_as_given(scenario, rank),
+    struct schedule_spec *spec = &member->spec;
+    *spec = spec_regular(scenario->kind, rank - own.first, own.size, root_as_given(scenario, rank),
                          knows_bytes ? scenario_bytes(scenario, (struct block_name){rank, 0}, side)
                                      : 0);
-    cut_side(scenario, rank, &plan->send, &member->offsets[BUFFER_SEND]);
-    cut_side(scenario, rank, &plan->receive, &member->offsets[BUFFER_RECEIVE]);
-    plan->in_place |= scenario->in_place && (!traits->rooted || rank == scenario->root);
-    if (traits->reduces) plan->unit = scenario->unit;
-    plan->remote_size = scenario->size - own.size;
+    cut_side(scenario, rank, &spec->send, &member->offsets[BUFFER_SEND]);
+    cut_side(scenario, rank, &spec->receive, &member->offsets[BUFFER_RECEIVE]);
+    spec->in_place |= scenario->in_place && (!traits->rooted || rank == scenario->root);
+    if (traits->reduces) spec->unit = scenario->unit;
+    spec->remote_size = scenario->size - own.size;
     if (!coll_is_neighborly(scenario->kind)) return;
     member->topology.sources = member->neighbors[0];
     member->topology.destinations = member->neighbors[1];
     scenario_topology(scenario, rank, &member->topology);
-    plan->topology = &member->topology;
+    spec->topology = &member->topology;
 }
 
 static void arrange(struct world *world, int rank) {
     const struct scenario *scenario = &world->scenario;
-    int seats = placement_host_party(world->placement, rank).size;
+    int seats = placement_host_subgroup(world->placement, rank).size;
     struct place *places = scenario->per_l3 ? allocate(seats, sizeof *places) : NULL;
     for (int seat = 0; places && seat < seats; seat++)
         places[seat] = scenario_place(scenario, seat);
@@ -110,16 +110,16 @@ static void arrange(struct world *world, int rank) {
     EXPECT(!hierarchy_init(&member->hierarchy, world->placement, rank, world->choice.grouping,
                            places));
     free(places);
-    member->plan.hierarchy = &member->hierarchy;
-    member->plan.has_teams = scenario->has_teams;
+    member->spec.hierarchy = &member->hierarchy;
+    member->spec.has_teams = scenario->has_teams;
 }
 
 void world_build_member(struct world *world, int rank) {
     struct rank_part *member = &world->members[rank];
     describe(&world->scenario, rank, member);
-    member->plan.choice = world->choice;
+    member->spec.choice = world->choice;
     if (world->choice.is_composed || choice_is_team(&world->choice)) arrange(world, rank);
-    EXPECT(!plan_build(&member->plan, &member->schedule));
+    EXPECT(!spec_build(&member->spec, &member->schedule));
 }
 
 void world_build(struct world *world) {

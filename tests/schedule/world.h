@@ -4,7 +4,7 @@
 #include "scenario.h"
 
 struct rank_part {
-    struct plan plan;
+    struct schedule_spec spec;
     struct schedule *schedule;
     struct hierarchy hierarchy;
     struct topology topology;
@@ -51,7 +51,7 @@ void world_end_step(struct world *world, const struct node *node,
 /* Records a fault, and returns false. */
 PRINTF_LIKE(3) bool world_fail(struct world *world, int rank, const char *format, ...);
 
-static inline const struct party *world_team_of(const struct world *world,
-                                                const struct node *node) {
-    return &world->members[node->rank].hierarchy.tiers[node->step->team.tier].party;
+static inline const struct subgroup *world_team_of(const struct world *world,
+                                                   const struct node *node) {
+    return &world->members[node->rank].hierarchy.tiers[node->step->team.tier].subgroup;
 }

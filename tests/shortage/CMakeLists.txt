@@ -8,3 +8,8 @@ mpi_test(objects.c)
 script_test(jobs.py victim.c)
 set_property(TEST shortage/jobs APPEND PROPERTY ENVIRONMENT TEST_PRELOAD=$<TARGET_FILE:shortage>)
 set_tests_properties(shortage/jobs PROPERTIES TIMEOUT 3600) # for TEST_SAMPLE=all
+
+# The sanitizers reserve terabytes of addresses.
+if(TUTTI_VARIANT MATCHES "release|debug")
+  script_test(limits.py spender.c)
+endif()

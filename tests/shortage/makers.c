@@ -235,7 +235,7 @@ static int make_buffers(MPI_Comm comm) {
     return either(error, detaching);
 }
 
-/* Enough calls for a communicator to get its teams, and its shortcut to them. */
+/* Enough calls for a communicator to get its teams, and its plans for them. */
 static int make_collectives(MPI_Comm comm) {
     MPI_Comm copy = MPI_COMM_NULL;
     MPI_Datatype types[] = {MPI_INT, MPI_INT};

@@ -2,8 +2,9 @@
  * Usage: fencer LOG FENCES [RANK]. Each rank adds a fence's number to the log before it arrives,
  * but RANK exits instead. */
 #include "base/clock.h"
-#include "job/doorbell.h"
 #include "job/job.h"
+#include "job/process/process.h"
+#include "job/wait/doorbell.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,9 +12,8 @@
 #include <stdlib.h>
 
 static bool lacks_address(int rank) {
-    const struct network_address *address;
-    if (job_address_of(rank, &address)) exit(EXIT_FAILURE);
-    return !address && node_memory->ranks[rank].stage != STAGE_GONE;
+    if (!process_address(rank)->length && job_fetch_address(rank)) exit(EXIT_FAILURE);
+    return !process_address(rank)->length && node_memory->ranks[rank].stage != STAGE_GONE;
 }
 
 static void await_addresses(void) {
@@ -36,9 +36,9 @@ static void fence(void) {
 
 static void print_view(void) {
     for (int rank = 0; rank < job.size; rank++) {
-        const struct network_address *address = &node_memory_addresses(node_memory)[rank];
-        printf("%d=%.*s%s ", node_memory_hosts(node_memory)[rank], address->length, address->name,
-               node_memory->ranks[rank].stage == STAGE_GONE ? "(gone)" : "");
+        const struct network_address *address = process_address(rank);
+        printf("%d=%.*s%s ", node_memory_hosts(node_memory)[rank], (int)address->length,
+               address->name, node_memory->ranks[rank].stage == STAGE_GONE ? "(gone)" : "");
     }
     printf("%016" PRIx64 " %016" PRIx64 " %016" PRIx64 "\n", job.key, node_memory->secret[0],
            node_memory->secret[1]);
@@ -46,9 +46,11 @@ static void print_view(void) {
 
 int main(int argc, char **argv) {
     if (job_join()) return EXIT_FAILURE;
-    struct network_address *own = &node_memory_addresses(node_memory)[job.rank];
-    own->length = (uint8_t)snprintf(own->name, sizeof own->name, "rank%d", job.rank);
-    if (job_publish_address()) return EXIT_FAILURE;
+    struct network_address *own = calloc(1, ADDRESS_LIMIT);
+    own->length = (uint32_t)sprintf(own->name, "rank%d", job.rank);
+    int error = address_store(node_memory, node_memory_file, job.rank, own, address_size(own));
+    free(own);
+    if (error || job_publish_address()) return EXIT_FAILURE;
     await_addresses();
     fence();
     if (argc > 3 && strtol(argv[3], NULL, 10) == job.rank) return EXIT_SUCCESS;

@@ -1,6 +1,6 @@
 /* mpiexec's readers of host lists and of messages between agents, on good and on damaged input. */
-#include "mpiexec/hosts.h"
-#include "mpiexec/plan.h"
+#include "mpiexec/plan/hosts.h"
+#include "mpiexec/plan/plan.h"
 #include "support/expect.h"
 
 #include <string.h>

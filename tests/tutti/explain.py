@@ -122,7 +122,6 @@ class Explain(CommandTest):
         by_levels = {"TUTTI_COLLECTIVES": "all: knomial levels=l3,numa,package"}
         hosts = {"TUTTI_PRETEND_HOSTS": "0,1,1,2"}
         for before, ranks, call, env in (
-            ((), 1, "allreduce 8 float", {}),
             ((), 2, "allreduce 65536 float", {}),
             ((), 18, "barrier 0 float", MACHINE),
             ((), 2, "allreduce 8 float", by_crowding),
@@ -147,6 +146,13 @@ class Explain(CommandTest):
                 job = run(*before, MPIEXEC, "-n", ranks, os.environ["TEST_WITNESS"], *call.split(),
                           env=env)
                 self.assertEqual(self.lines_of(job), [" ".join(told)])
+
+    def test_a_host_reads_its_topology_once(self):
+        env = {"TUTTI_COLLECTIVES": "all: team levels=l3", "HWLOC_COMPONENTS_VERBOSE": "1"}
+        for binding in ("none", "core"):
+            job = run(MPIEXEC, "-n", 6, "--bind-to", binding, os.environ["TEST_WITNESS"],
+                      "allreduce", 8, "float", env=env)
+            self.assertEqual((job.returncode, job.stderr.count("Final list of enabled")), (0, 1))
 
 
 unittest.main()

@@ -1,7 +1,7 @@
 /* The reader of selection tables. */
 #include "coll/selection/table.h"
 #include "base/error.h"
-#include "job/hardware.h"
+#include "job/machine/hardware.h"
 #include "support/expect.h"
 
 #include <string.h>

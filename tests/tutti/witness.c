@@ -24,10 +24,10 @@ static struct coll_call describe(const char *name, int64_t bytes, const char *op
 }
 
 static void report(const struct operation *operation) {
-    const struct choice *choice = &operation->choice;
+    const struct choice *choice = &operation->plan->choice;
     printf("%s:%d %s", choice->rule->source, choice->rule->line, choice->algorithm->name);
-    for (int t = 0; choice->is_composed && t < operation->attachment->hierarchy.tier_count; t++)
-        printf(" %d", operation->attachment->hierarchy.tiers[t].party.size);
+    for (int t = 0; choice->is_composed && t < operation->plan->setup->hierarchy.tier_count; t++)
+        printf(" %d", operation->plan->setup->hierarchy.tiers[t].subgroup.size);
     const struct placement *placement = coll_state_of(&comm_world)->placement;
     if (choice->is_composed && placement->host_count > 1) printf(" %d", placement->host_count);
     putchar('\n');

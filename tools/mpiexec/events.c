@@ -1,7 +1,7 @@
-#include "events.h"
+#include "mpiexec/events.h"
 
 #include "base/clock.h"
-#include "fail.h"
+#include "mpiexec/fail.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "fail.h"
+#include "mpiexec/fail.h"
 
 #include "base/error.h"
 

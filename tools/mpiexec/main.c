@@ -1,15 +1,15 @@
 /* mpiexec is two processes. This one, the front, relays output and signals; its child, the agent,
  * runs the ranks. If either is killed, the other kills the job. Each further host has the same
  * pair, whose agent sends the output here. */
-#include "agent.h"
-#include "descendants.h"
-#include "fail.h"
-#include "front_signals.h"
-#include "options.h"
-#include "output.h"
-#include "pipes.h"
-#include "remote.h"
-#include "spawn.h"
+#include "mpiexec/agents/agent.h"
+#include "mpiexec/agents/remote.h"
+#include "mpiexec/fail.h"
+#include "mpiexec/plan/options.h"
+#include "mpiexec/ranks/descendants.h"
+#include "mpiexec/ranks/spawn.h"
+#include "mpiexec/signals/front_signals.h"
+#include "mpiexec/stdio/output.h"
+#include "mpiexec/stdio/pipes.h"
 
 #include <errno.h>
 #include <fcntl.h>

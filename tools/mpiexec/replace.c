@@ -1,6 +1,6 @@
-#include "replace.h"
+#include "mpiexec/replace.h"
 
-#include "fail.h"
+#include "mpiexec/fail.h"
 
 #include <errno.h>
 #include <libgen.h>

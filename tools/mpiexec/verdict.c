@@ -1,8 +1,8 @@
-#include "verdict.h"
+#include "mpiexec/verdict.h"
 
-#include "agent.h"
-#include "fail.h"
-#include "tree.h"
+#include "mpiexec/agents/agent.h"
+#include "mpiexec/agents/tree.h"
+#include "mpiexec/fail.h"
 
 #include <stdarg.h>
 #include <stdio.h>

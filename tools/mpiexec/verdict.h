@@ -1,7 +1,7 @@
 /* The one thing that mpiexec says about a job, and its exit code. */
 #pragma once
 
-#include "wire.h"
+#include "mpiexec/agents/message.h"
 
 /* A graver finding replaces a lighter one. Among equals, the first is the cause of the rest. */
 enum gravity {

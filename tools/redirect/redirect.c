@@ -1,8 +1,8 @@
 #include "redirect.h"
 
-#include "../mpiexec/fail.h"
 #include "base/settings.h"
 #include "linkage.h"
+#include "mpiexec/fail.h"
 
 #include <libgen.h>
 #include <string.h>

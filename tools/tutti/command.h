@@ -1,8 +1,8 @@
 /* The sub-commands, and what their command lines have in common. */
 #pragma once
 
-#include "../mpiexec/fail.h"
 #include "coll/call.h"
+#include "mpiexec/fail.h"
 
 #include <getopt.h>
 

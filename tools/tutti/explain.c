@@ -126,7 +126,7 @@ static void print_hierarchy(const struct job_shape *shape, const struct question
         const struct tier *tier = &hierarchy.tiers[t];
         bool is_top = has_one_host && t == hierarchy.tier_count - 1;
         print_group(levels[tier->within], is_top ? choice->algorithm->name : "team",
-                    tier->party.ranks, tier->party.size);
+                    tier->subgroup.ranks, tier->subgroup.size);
     }
     if (!has_one_host) print_leaders(question, choice);
     hierarchy_destroy(&hierarchy);
@@ -243,6 +243,8 @@ void explain(int argc, char **argv) {
     print_call(&inquiry, &shape);
     if (coll_is_neighborly(inquiry.kind))
         puts("Algorithm:  one message to each neighbour; tables do not affect it");
+    else if (inquiry.ranks == 1)
+        puts("Algorithm:  a copy at most; tables do not affect one rank");
     else
         print_choice(&inquiry, &shape, &table);
 }

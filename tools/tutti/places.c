@@ -2,9 +2,9 @@
  * bound to, and the library's where in the machine those are. */
 #include "places.h"
 
-#include "../mpiexec/cpus.h"
-#include "../mpiexec/fail.h"
-#include "../mpiexec/placement.h"
+#include "mpiexec/fail.h"
+#include "mpiexec/placement/cpus.h"
+#include "mpiexec/placement/placement.h"
 
 struct place *places_find(int job_size, const int *ranks, int count) {
     struct place *places = must_allocate((size_t)count, sizeof *places);

@@ -1,6 +1,6 @@
-#include "../redirect/redirect.h"
 #include "base/settings.h"
 #include "command.h"
+#include "redirect/redirect.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 #include "shape.h"
 
-#include "../mpiexec/cpus.h"
 #include "base/settings.h"
 #include "coll/node/team.h"
 #include "command.h"
+#include "mpiexec/placement/cpus.h"
 #include "places.h"
 
 struct job_shape shape_create(int ranks, int hosts) {
@@ -41,7 +41,7 @@ enum order shape_float_order(void) {
 }
 
 struct place *shape_places(const struct job_shape *shape) {
-    struct party host = placement_host_party(shape->placement, 0);
+    struct subgroup host = placement_host_subgroup(shape->placement, 0);
     return places_find(shape->is_imagined ? host.size : shape->placement->size, host.ranks,
                        host.size);
 }

@@ -1,7 +1,7 @@
-#include "../mpiexec/status.h"
+#include "mpiexec/diagnosis/status.h"
 
 #include "command.h"
-#include "job/bootstrap.h"
+#include "job/launch/bootstrap.h"
 
 #include <errno.h>
 #include <stdio.h>

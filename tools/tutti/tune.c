@@ -1,7 +1,7 @@
-#include "../mpiexec/replace.h"
 #include "command.h"
 #include "contest.h"
 #include "meter.h"
+#include "mpiexec/replace.h"
 
 static const char help[] =
     "Usage: tutti tune [COLLECTIVE...] [option...]\n"

@@ -1,15 +1,16 @@
 #include "coll/algorithms/algorithms.h"
 
-/* The whole collective is one step, which the party's team runs. */
+/* The whole collective is one step, which the subgroup's team runs. */
 static void team_step(struct schedule *schedule, const struct problem *problem) {
-    const struct party *party = &problem->party;
+    const struct subgroup *subgroup = &problem->subgroup;
     enum coll_kind kind = problem->kind;
     struct region input = problem->input.whole, output = problem->output.whole, none = {0};
     if (kind == COLL_BCAST) input = output;
-    if (party->me == problem->root && kind == COLL_BCAST) output = none;
-    if (party->me != problem->root && (kind == COLL_BCAST || kind == COLL_SCATTER)) input = none;
-    if (party->me != problem->root && (kind == COLL_REDUCE || kind == COLL_GATHER)) output = none;
-    schedule_team(schedule, (struct team_call){kind, party->tier, party->size, problem->root},
+    if (subgroup->me == problem->root && kind == COLL_BCAST) output = none;
+    if (subgroup->me != problem->root && (kind == COLL_BCAST || kind == COLL_SCATTER)) input = none;
+    if (subgroup->me != problem->root && (kind == COLL_REDUCE || kind == COLL_GATHER))
+        output = none;
+    schedule_team(schedule, (struct team_call){kind, subgroup->tier, subgroup->size, problem->root},
                   output, input);
 }
 

@@ -41,7 +41,8 @@ builder bruck_allgather, bruck_alltoall;
 builder ring_allgather, pairwise_alltoall;
 builder direct_gather, direct_scatter, direct_exchange, direct_reduce_scatter;
 
-/* These two have one way each, so tables do not name them. Remote rank r is peer party.size + r. */
+/* These two have one way each, so tables do not name them. Remote rank r is peer subgroup.size + r.
+ */
 struct topology;
 void inter_build(struct schedule *schedule, const struct problem *problem, int remote_size);
 void neighbor_build(struct schedule *schedule, const struct problem *problem,

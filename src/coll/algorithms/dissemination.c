@@ -1,8 +1,8 @@
 /* Algorithms in which every member acts alike, over distances that grow by the radix each round. */
 #include "coll/algorithms/algorithms.h"
 
-/* The distances 1, 2, ... radix - 1, then radix, 2 radix, ... that are less than the party's size.
- * `stride` is the round's shortest. */
+/* The distances 1, 2, ... radix - 1, then radix, 2 radix, ... that are less than the subgroup's
+ * size. `stride` is the round's shortest. */
 struct hop {
     int64_t distance, stride;
 };
@@ -17,14 +17,14 @@ static struct hop next_hop(struct hop hop, int radix) {
 
 /* News of a member may arrive twice, which only a barrier can accept. */
 void dissemination_barrier(struct schedule *schedule, const struct problem *problem) {
-    const struct party *party = &problem->party;
+    const struct subgroup *subgroup = &problem->subgroup;
     struct region heard = problem->input.whole, told = heard;
-    for (struct hop hop = first_hop; hop.distance < party->size;
+    for (struct hop hop = first_hop; hop.distance < subgroup->size;
          hop = next_hop(hop, problem->radix)) {
         if (hop.distance == hop.stride) told = heard;
         struct region news = schedule_scratch(schedule, heard.bytes);
-        send_to(schedule, problem, party_after(party, hop.distance), told);
-        receive_from(schedule, problem, party_after(party, -hop.distance), news);
+        send_to(schedule, problem, subgroup_after(subgroup, hop.distance), told);
+        receive_from(schedule, problem, subgroup_after(subgroup, -hop.distance), news);
         schedule_reduce(schedule, news, news, heard);
         heard = news;
     }
@@ -35,11 +35,11 @@ void dissemination_barrier(struct schedule *schedule, const struct problem *prob
  * same but for this one. The radix is always 2, so that tuning cannot change the bits. */
 static void scan(struct schedule *schedule, const struct problem *problem, struct region inclusive,
                  struct region exclusive) {
-    int me = problem->party.me;
+    int me = problem->subgroup.me;
     struct region earlier = schedule_scratch(schedule, inclusive.bytes);
     schedule_copy(schedule, inclusive, problem->input.whole);
-    for (int64_t distance = 1; distance < problem->party.size; distance *= 2) {
-        if (me + distance < problem->party.size)
+    for (int64_t distance = 1; distance < problem->subgroup.size; distance *= 2) {
+        if (me + distance < problem->subgroup.size)
             send_to(schedule, problem, (int)(me + distance), inclusive);
         if (me < distance) continue;
         receive_from(schedule, problem, (int)(me - distance), earlier);
@@ -62,19 +62,20 @@ void dissemination_exscan(struct schedule *schedule, const struct problem *probl
 /* Blocks that run over the end travel as two messages, which saves rotating the output. */
 static void transfer_blocks(struct schedule *schedule, const struct problem *problem, int member,
                             int first, int count, typeof(send_to) *transfer) {
-    int before_end = (int)min64(count, problem->party.size - first);
+    int before_end = (int)min64(count, problem->subgroup.size - first);
     transfer(schedule, problem, member, pieces_run(&problem->output, first, before_end));
     transfer(schedule, problem, member, pieces_run(&problem->output, 0, count - before_end));
 }
 
 void bruck_allgather(struct schedule *schedule, const struct problem *problem) {
-    const struct party *party = &problem->party;
+    const struct subgroup *subgroup = &problem->subgroup;
     place_own_block(schedule, problem, &problem->output);
-    for (struct hop hop = first_hop; hop.distance < party->size;
+    for (struct hop hop = first_hop; hop.distance < subgroup->size;
          hop = next_hop(hop, problem->radix)) {
-        int count = (int)min64(hop.stride, party->size - hop.distance);
-        int behind = party_after(party, -hop.distance), ahead = party_after(party, hop.distance);
-        transfer_blocks(schedule, problem, behind, party->me, count, send_to);
+        int count = (int)min64(hop.stride, subgroup->size - hop.distance);
+        int behind = subgroup_after(subgroup, -hop.distance),
+            ahead = subgroup_after(subgroup, hop.distance);
+        transfer_blocks(schedule, problem, behind, subgroup->me, count, send_to);
         transfer_blocks(schedule, problem, ahead, ahead, count, receive_from);
     }
 }
@@ -99,23 +100,24 @@ static void copy_bundle(struct schedule *schedule, const struct pieces *blocks, 
 
 /* Block i has i members to travel, and makes one hop for each digit of i. */
 void bruck_alltoall(struct schedule *schedule, const struct problem *problem) {
-    const struct party *party = &problem->party;
+    const struct subgroup *subgroup = &problem->subgroup;
     int64_t block_bytes = input_for(problem, 0).bytes;
     struct pieces blocks = problem->input;
     blocks.whole = schedule_scratch(schedule, blocks.whole.bytes);
-    for (int i = 0; i < party->size; i++)
-        schedule_copy(schedule, pieces_at(&blocks, i), input_for(problem, party_after(party, i)));
-    for (struct hop hop = first_hop; hop.distance < party->size;
+    for (int i = 0; i < subgroup->size; i++)
+        schedule_copy(schedule, pieces_at(&blocks, i),
+                      input_for(problem, subgroup_after(subgroup, i)));
+    for (struct hop hop = first_hop; hop.distance < subgroup->size;
          hop = next_hop(hop, problem->radix)) {
-        int64_t bytes = bundle_blocks(hop, problem->radix, party->size) * block_bytes;
+        int64_t bytes = bundle_blocks(hop, problem->radix, subgroup->size) * block_bytes;
         struct region sent = schedule_scratch(schedule, bytes);
         struct region received = schedule_scratch(schedule, bytes);
         copy_bundle(schedule, &blocks, hop, problem->radix, sent, false);
-        send_to(schedule, problem, party_after(party, hop.distance), sent);
-        receive_from(schedule, problem, party_after(party, -hop.distance), received);
+        send_to(schedule, problem, subgroup_after(subgroup, hop.distance), sent);
+        receive_from(schedule, problem, subgroup_after(subgroup, -hop.distance), received);
         copy_bundle(schedule, &blocks, hop, problem->radix, received, true);
     }
-    for (int i = 0; i < party->size; i++)
-        schedule_copy(schedule, pieces_at(&problem->output, party_after(party, -i)),
+    for (int i = 0; i < subgroup->size; i++)
+        schedule_copy(schedule, pieces_at(&problem->output, subgroup_after(subgroup, -i)),
                       pieces_at(&blocks, i));
 }

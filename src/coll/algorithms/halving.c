@@ -30,7 +30,7 @@ static int holder_of(const struct spread *spread, int piece) {
 }
 
 static struct region own_range(const struct problem *problem, const struct spread *spread) {
-    int me = problem->party.me, piece = 0;
+    int me = problem->subgroup.me, piece = 0;
     struct span span = spread->span;
     if (!span_holds(span, me)) return region_part(spread->pieces.whole, 0, 0);
     if (!spread->alternates) return pieces_at(&spread->pieces, me - span.first);
@@ -54,7 +54,7 @@ static void trade(struct schedule *schedule, const struct problem *problem, stru
     for (int i = pieces_find(&spread->pieces, holding.range.offset); i <= last; i++) {
         struct region share = region_overlap(pieces_at(&spread->pieces, i), holding.range);
         int member = holder_of(spread, i);
-        if (member != problem->party.me)
+        if (member != problem->subgroup.me)
             transfer(schedule, problem, member, place_of(holding, share));
     }
 }
@@ -74,7 +74,7 @@ static struct holding reduce_node(struct schedule *schedule, const struct proble
                                   struct span node, bool into_output) {
     if (node.count == 1) return (struct holding){problem->input.whole, problem->input.whole};
     struct split split = span_split(node, power_of_two_below(problem->radix));
-    int own = split_find(split, problem->party.me);
+    int own = split_find(split, problem->subgroup.me);
     struct holding held = reduce_node(schedule, problem, split_part(split, own), false);
     struct spread spread = node_spread(problem, node);
     struct region range = own_range(problem, &spread);
@@ -102,7 +102,7 @@ static void gather_node(struct schedule *schedule, const struct problem *problem
     if (node.count == 1) return;
     struct split split = span_split(node, power_of_two_below(problem->radix));
     struct spread spread = node_spread(problem, node);
-    struct span own = split_part(split, split_find(split, problem->party.me));
+    struct span own = split_part(split, split_find(split, problem->subgroup.me));
     struct spread next = node_spread(problem, own);
     trade(schedule, problem, in_output(problem, own_range(problem, &next)), &spread, receive_from);
     for (int i = 0; i < split.count; i++) {
@@ -113,7 +113,7 @@ static void gather_node(struct schedule *schedule, const struct problem *problem
 }
 
 void halving_allreduce(struct schedule *schedule, const struct problem *problem) {
-    struct span all = {0, problem->party.size};
+    struct span all = {0, problem->subgroup.size};
     struct holding slice = reduce_node(schedule, problem, all, true);
     copy_overlap(schedule, in_output(problem, slice.range), slice);
     gather_node(schedule, problem, all);
@@ -122,7 +122,7 @@ void halving_allreduce(struct schedule *schedule, const struct problem *problem)
 /* Reduces, and moves the slices to the members whose output they are. */
 static void reduce_to(struct schedule *schedule, const struct problem *problem,
                       struct spread owners) {
-    struct spread all = node_spread(problem, (struct span){0, problem->party.size});
+    struct spread all = node_spread(problem, (struct span){0, problem->subgroup.size});
     struct holding slice = reduce_node(schedule, problem, all.span, false);
     struct holding result = {own_range(problem, &owners), problem->output.whole};
     trade(schedule, problem, result, &all, receive_from);
@@ -135,5 +135,6 @@ void halving_reduce(struct schedule *schedule, const struct problem *problem) {
 }
 
 void halving_reduce_scatter(struct schedule *schedule, const struct problem *problem) {
-    reduce_to(schedule, problem, (struct spread){{0, problem->party.size}, problem->input, false});
+    reduce_to(schedule, problem,
+              (struct spread){{0, problem->subgroup.size}, problem->input, false});
 }

@@ -6,16 +6,16 @@ static void within_group(struct schedule *schedule, const struct problem *proble
                          enum coll_kind kind, struct pieces input, struct region output) {
     const struct algorithm *algorithm =
         &algorithms[kind == COLL_SCATTERV ? ALGORITHM_DIRECT : ALGORITHM_KNOMIAL];
-    struct problem local = {kind,  problem->party,    0, algorithm->radix, problem->unit,
+    struct problem local = {kind,  problem->subgroup, 0, algorithm->radix, problem->unit,
                             input, pieces_one(output)};
     algorithm_build(algorithm, schedule, &local);
 }
 
-static int remote(const struct problem *problem, int rank) { return problem->party.size + rank; }
+static int remote(const struct problem *problem, int rank) { return problem->subgroup.size + rank; }
 
 static void send_blocks(struct schedule *schedule, const struct problem *problem, int count) {
     for (int i = 0; i < count; i++) {
-        int to = (problem->party.me + i) % count;
+        int to = (problem->subgroup.me + i) % count;
         schedule_send(schedule, remote(problem, to), input_for(problem, to));
     }
 }
@@ -26,7 +26,7 @@ static void receive_blocks(struct schedule *schedule, const struct problem *prob
 }
 
 static void send_reduced(struct schedule *schedule, const struct problem *problem, int to) {
-    bool leads = problem->party.me == 0;
+    bool leads = problem->subgroup.me == 0;
     struct region value = schedule_scratch(schedule, leads ? problem->input.whole.bytes : 0);
     within_group(schedule, problem, COLL_REDUCE, pieces_one(problem->input.whole), value);
     if (leads) schedule_send(schedule, remote(problem, to), value);
@@ -37,14 +37,14 @@ static void share_output(struct schedule *schedule, const struct problem *proble
 }
 
 static void receive_shared(struct schedule *schedule, const struct problem *problem, int from) {
-    if (problem->party.me == 0)
+    if (problem->subgroup.me == 0)
         schedule_receive(schedule, remote(problem, from), problem->output.whole);
     share_output(schedule, problem);
 }
 
 static void receive_scattered(struct schedule *schedule, const struct problem *problem) {
     struct pieces blocks = problem->input;
-    if (problem->party.me == 0) {
+    if (problem->subgroup.me == 0) {
         blocks.whole = schedule_scratch(schedule, blocks.whole.bytes);
         schedule_receive(schedule, remote(problem, 0), blocks.whole);
     }
@@ -83,7 +83,7 @@ void inter_build(struct schedule *schedule, const struct problem *problem, int r
         send_blocks(schedule, problem, remote_size);
     } else if (traits->gathers) {
         schedule_send(schedule, remote(problem, 0), problem->input.whole);
-        if (problem->party.me == 0) receive_blocks(schedule, problem, remote_size);
+        if (problem->subgroup.me == 0) receive_blocks(schedule, problem, remote_size);
         share_output(schedule, problem);
     } else if (traits->scatters) {
         send_reduced(schedule, problem, 0);

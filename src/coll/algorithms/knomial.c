@@ -9,15 +9,15 @@ static int head_of(struct span part, int leader) {
 }
 
 static struct span everyone(const struct problem *problem) {
-    return (struct span){0, problem->party.size};
+    return (struct span){0, problem->subgroup.size};
 }
 
 /* The members whose data passes through this one. */
 static struct span own_subtree(const struct problem *problem) {
     struct span span = everyone(problem);
-    while (head_of(span, problem->root) != problem->party.me) {
+    while (head_of(span, problem->root) != problem->subgroup.me) {
         struct split split = span_split(span, problem->radix);
-        span = split_part(split, split_find(split, problem->party.me));
+        span = split_part(split, split_find(split, problem->subgroup.me));
     }
     return span;
 }
@@ -26,7 +26,7 @@ static struct span own_subtree(const struct problem *problem) {
  * keeps its one block in `own`. */
 static struct pieces subtree_blocks(struct schedule *schedule, const struct problem *problem,
                                     struct pieces blocks, struct region own) {
-    if (problem->party.me == problem->root) return blocks;
+    if (problem->subgroup.me == problem->root) return blocks;
     struct span subtree = own_subtree(problem);
     if (subtree.count > 1)
         own = schedule_scratch(schedule, pieces_run(&blocks, subtree.first, subtree.count).bytes);
@@ -37,7 +37,7 @@ static struct pieces subtree_blocks(struct schedule *schedule, const struct prob
 /* Sends each part its blocks, or in a broadcast all of `data`. */
 static void fan_out(struct schedule *schedule, const struct problem *problem,
                     const struct pieces *data) {
-    int me = problem->party.me;
+    int me = problem->subgroup.me;
     for (struct span span = everyone(problem); span.count > 1;) {
         struct split split = span_split(span, problem->radix);
         int leader = head_of(span, problem->root);
@@ -64,13 +64,13 @@ void knomial_bcast(struct schedule *schedule, const struct problem *problem) {
 void knomial_scatter(struct schedule *schedule, const struct problem *problem) {
     struct pieces blocks = subtree_blocks(schedule, problem, problem->input, problem->output.whole);
     fan_out(schedule, problem, &blocks);
-    schedule_copy(schedule, problem->output.whole, pieces_at(&blocks, problem->party.me));
+    schedule_copy(schedule, problem->output.whole, pieces_at(&blocks, problem->subgroup.me));
 }
 
 static void gather_span(struct schedule *schedule, const struct problem *problem, struct span span,
                         const struct pieces *blocks) {
     if (span.count == 1) return;
-    int me = problem->party.me, leader = head_of(span, problem->root);
+    int me = problem->subgroup.me, leader = head_of(span, problem->root);
     struct split split = span_split(span, problem->radix);
     gather_span(schedule, problem, split_part(split, split_find(split, me)), blocks);
     for (int i = 0; i < split.count; i++) {
@@ -94,7 +94,7 @@ void knomial_gather(struct schedule *schedule, const struct problem *problem) {
 static struct region reduce_span(struct schedule *schedule, const struct problem *problem,
                                  struct span span) {
     if (span.count == 1) return problem->input.whole;
-    int me = problem->party.me, leader = head_of(span, problem->root);
+    int me = problem->subgroup.me, leader = head_of(span, problem->root);
     struct split split = span_split(span, power_of_two_below(problem->radix));
     int own = split_find(split, me);
     struct region value = reduce_span(schedule, problem, split_part(split, own));
@@ -108,15 +108,16 @@ static struct region reduce_span(struct schedule *schedule, const struct problem
         if (i != own)
             receive_from(schedule, problem, split_part(split, i).first,
                          pieces_at(&operands.slots, i));
-    value =
-        span.count == problem->party.size ? problem->output.whole : pieces_at(&operands.slots, own);
+    value = span.count == problem->subgroup.size ? problem->output.whole
+                                                 : pieces_at(&operands.slots, own);
     operands_reduce(schedule, &operands, value);
     return value;
 }
 
 void knomial_reduce(struct schedule *schedule, const struct problem *problem) {
     struct region value = reduce_span(schedule, problem, everyone(problem));
-    if (problem->party.me == problem->root) schedule_copy(schedule, problem->output.whole, value);
+    if (problem->subgroup.me == problem->root)
+        schedule_copy(schedule, problem->output.whole, value);
 }
 
 void knomial_allreduce(struct schedule *schedule, const struct problem *problem) {
@@ -131,22 +132,22 @@ void knomial_allreduce(struct schedule *schedule, const struct problem *problem)
  * leaves it out of the allgather, so it never writes to its buffer. */
 static void scatter_and_pool(struct schedule *schedule, const struct problem *problem,
                              builder *allgather) {
-    int size = problem->party.size, shift = problem->root + 1;
+    int size = problem->subgroup.size, shift = problem->root + 1;
     if (size == 1) return;
     struct problem phase = *problem;
     phase.kind = COLL_SCATTER;
-    phase.party.me = party_after(&problem->party, -shift);
-    phase.party.shift = shift;
-    phase.party.period = size;
+    phase.subgroup.me = subgroup_after(&problem->subgroup, -shift);
+    phase.subgroup.shift = shift;
+    phase.subgroup.period = size;
     phase.root = size - 1;
     phase.output = pieces_even(problem->output.whole, size - 1, 1);
     fan_out(schedule, &phase, &phase.output);
-    if (phase.party.me == phase.root) return;
+    if (phase.subgroup.me == phase.root) return;
 
     /* Blocks that a member passed on arrive again, which is cheaper than tracking them. */
     phase.kind = COLL_ALLGATHER;
-    phase.party.size = size - 1;
-    phase.input = pieces_one(pieces_at(&phase.output, phase.party.me));
+    phase.subgroup.size = size - 1;
+    phase.input = pieces_one(pieces_at(&phase.output, phase.subgroup.me));
     allgather(schedule, &phase);
 }
 

@@ -4,33 +4,33 @@
 #include "core/topology.h"
 
 void direct_gather(struct schedule *schedule, const struct problem *problem) {
-    const struct party *party = &problem->party;
-    if (party->me != problem->root) {
+    const struct subgroup *subgroup = &problem->subgroup;
+    if (subgroup->me != problem->root) {
         send_to(schedule, problem, problem->root, problem->input.whole);
         return;
     }
-    for (int i = 0; i < party->size; i++)
-        if (i != party->me) receive_from(schedule, problem, i, pieces_at(&problem->output, i));
+    for (int i = 0; i < subgroup->size; i++)
+        if (i != subgroup->me) receive_from(schedule, problem, i, pieces_at(&problem->output, i));
     place_own_block(schedule, problem, &problem->output);
 }
 
 void direct_scatter(struct schedule *schedule, const struct problem *problem) {
-    const struct party *party = &problem->party;
-    if (party->me != problem->root) {
+    const struct subgroup *subgroup = &problem->subgroup;
+    if (subgroup->me != problem->root) {
         receive_from(schedule, problem, problem->root, problem->output.whole);
         return;
     }
-    for (int i = 0; i < party->size; i++)
-        if (i != party->me) send_to(schedule, problem, i, input_for(problem, i));
-    schedule_copy(schedule, problem->output.whole, input_for(problem, party->me));
+    for (int i = 0; i < subgroup->size; i++)
+        if (i != subgroup->me) send_to(schedule, problem, i, input_for(problem, i));
+    schedule_copy(schedule, problem->output.whole, input_for(problem, subgroup->me));
 }
 
 /* Members start with different partners, so that no one gets all the first messages. */
 static void exchange(struct schedule *schedule, const struct problem *problem,
                      const struct pieces *arrivals, int at_once) {
-    const struct party *party = &problem->party;
-    for (int i = 1; i < party->size; i++) {
-        int from = party_after(party, -i), to = party_after(party, i);
+    const struct subgroup *subgroup = &problem->subgroup;
+    for (int i = 1; i < subgroup->size; i++) {
+        int from = subgroup_after(subgroup, -i), to = subgroup_after(subgroup, i);
         receive_from(schedule, problem, from, pieces_at(arrivals, from));
         send_to(schedule, problem, to, input_for(problem, to));
         if (i % at_once == 0) schedule_fence(schedule);
@@ -38,13 +38,13 @@ static void exchange(struct schedule *schedule, const struct problem *problem,
 }
 
 static void exchange_blocks(struct schedule *schedule, const struct problem *problem, int at_once) {
-    int me = problem->party.me;
+    int me = problem->subgroup.me;
     exchange(schedule, problem, &problem->output, at_once);
     schedule_copy(schedule, pieces_at(&problem->output, me), input_for(problem, me));
 }
 
 void direct_exchange(struct schedule *schedule, const struct problem *problem) {
-    exchange_blocks(schedule, problem, problem->party.size);
+    exchange_blocks(schedule, problem, problem->subgroup.size);
 }
 
 void pairwise_alltoall(struct schedule *schedule, const struct problem *problem) {
@@ -52,22 +52,22 @@ void pairwise_alltoall(struct schedule *schedule, const struct problem *problem)
 }
 
 void direct_reduce_scatter(struct schedule *schedule, const struct problem *problem) {
-    const struct party *party = &problem->party;
+    const struct subgroup *subgroup = &problem->subgroup;
     struct operands operands =
-        operands_create(schedule, party->size, party->me, input_for(problem, party->me));
-    exchange(schedule, problem, &operands.slots, party->size);
+        operands_create(schedule, subgroup->size, subgroup->me, input_for(problem, subgroup->me));
+    exchange(schedule, problem, &operands.slots, subgroup->size);
     operands_reduce(schedule, &operands, problem->output.whole);
 }
 
 void ring_allgather(struct schedule *schedule, const struct problem *problem) {
-    const struct party *party = &problem->party;
+    const struct subgroup *subgroup = &problem->subgroup;
     const struct pieces *blocks = &problem->output;
     place_own_block(schedule, problem, blocks);
-    for (int i = 1; i < party->size; i++) {
-        send_to(schedule, problem, party_after(party, 1),
-                pieces_at(blocks, party_after(party, 1 - i)));
-        receive_from(schedule, problem, party_after(party, -1),
-                     pieces_at(blocks, party_after(party, -i)));
+    for (int i = 1; i < subgroup->size; i++) {
+        send_to(schedule, problem, subgroup_after(subgroup, 1),
+                pieces_at(blocks, subgroup_after(subgroup, 1 - i)));
+        receive_from(schedule, problem, subgroup_after(subgroup, -1),
+                     pieces_at(blocks, subgroup_after(subgroup, -i)));
     }
 }
 

@@ -4,21 +4,21 @@
 #include "coll/schedule/schedule.h"
 
 /* The ranks that take part, numbered from 0 as members. */
-struct party {
+struct subgroup {
     int size, me;
     const int *ranks;  /* NULL if members are ranks */
     int shift, period; /* with a period, member m stands for member (m + shift) % period */
-    int tier;          /* the party's place in the hierarchy, which names its team */
+    int tier;          /* the subgroup's place in the hierarchy, which names its team */
 };
 
-static inline int party_rank(const struct party *party, int member) {
-    if (party->period) member = (member + party->shift) % party->period;
-    return party->ranks ? party->ranks[member] : member;
+static inline int subgroup_rank(const struct subgroup *subgroup, int member) {
+    if (subgroup->period) member = (member + subgroup->shift) % subgroup->period;
+    return subgroup->ranks ? subgroup->ranks[member] : member;
 }
 
 /* The member this far after me, round the circle. The distance may be negative. */
-static inline int party_after(const struct party *party, int64_t distance) {
-    return (int)((party->me + distance % party->size + party->size) % party->size);
+static inline int subgroup_after(const struct subgroup *subgroup, int64_t distance) {
+    return (int)((subgroup->me + distance % subgroup->size + subgroup->size) % subgroup->size);
 }
 
 /* A side has one piece for each member if the collective scatters or gathers it, and is otherwise
@@ -27,29 +27,29 @@ static inline int party_after(const struct party *party, int64_t distance) {
  * allreduce of one byte, whose value does not matter. */
 struct problem {
     enum coll_kind kind;
-    struct party party;
+    struct subgroup subgroup;
     int root, radix;
     int64_t unit; /* reductions cut data only at multiples of this */
     struct pieces input, output;
 };
 
-/* Appends the steps of member `party.me`. A builder depends on nothing but its problem. */
+/* Appends the steps of member `subgroup.me`. A builder depends on nothing but its problem. */
 typedef void builder(struct schedule *schedule, const struct problem *problem);
 
 static inline void send_to(struct schedule *schedule, const struct problem *problem, int member,
                            struct region data) {
-    schedule_send(schedule, party_rank(&problem->party, member), data);
+    schedule_send(schedule, subgroup_rank(&problem->subgroup, member), data);
 }
 
 static inline void receive_from(struct schedule *schedule, const struct problem *problem,
                                 int member, struct region data) {
-    schedule_receive(schedule, party_rank(&problem->party, member), data);
+    schedule_receive(schedule, subgroup_rank(&problem->subgroup, member), data);
 }
 
 /* The first step of gathering: this member's input takes its place in `blocks`. */
 static inline void place_own_block(struct schedule *schedule, const struct problem *problem,
                                    const struct pieces *blocks) {
-    schedule_copy(schedule, pieces_at(blocks, problem->party.me), problem->input.whole);
+    schedule_copy(schedule, pieces_at(blocks, problem->subgroup.me), problem->input.whole);
 }
 
 /* What one member sends another: a block of its own, or the one input that all get. */

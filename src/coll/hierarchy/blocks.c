@@ -70,13 +70,13 @@ static struct span all_positions(const struct composer *composer) {
 /* A gather or scatter goes through the root's own rail, and so needs no hop to or from a leader. */
 struct relay {
     int seat, root_host;
-    struct party rail;
+    struct subgroup rail;
     struct pieces all_hosts;
     struct pieces own_host; /* a piece for each rank of this host */
 };
 
 static struct relay relay_create(const struct composer *composer, const struct pieces *blocks) {
-    const struct party *host = &composer->hierarchy->host;
+    const struct subgroup *host = &composer->hierarchy->host;
     int root = composer->problem->root, seat = placement_seat(composer->placement, root);
     bool is_root = composer->hierarchy->rank == root;
     struct relay relay = {
@@ -95,7 +95,7 @@ void compose_gather(const struct composer *composer) {
                   relay.own_host);
     compose_top(composer, relay.rail, COLL_GATHER, relay.root_host,
                 pieces_one(relay.own_host.whole), relay.all_hosts);
-    if (problem->party.me == problem->root)
+    if (problem->subgroup.me == problem->root)
         sort_blocks(composer, &problem->output, all_positions(composer), relay.all_hosts.whole,
                     true);
 }
@@ -103,13 +103,13 @@ void compose_gather(const struct composer *composer) {
 void compose_scatter(const struct composer *composer) {
     const struct problem *problem = composer->problem;
     struct relay relay = relay_create(composer, &problem->input);
-    if (problem->party.me == problem->root)
+    if (problem->subgroup.me == problem->root)
         sort_blocks(composer, &problem->input, all_positions(composer), relay.all_hosts.whole,
                     false);
     compose_top(composer, relay.rail, COLL_SCATTER, relay.root_host, relay.all_hosts,
                 pieces_one(relay.own_host.whole));
     /* In place, the root's block must stay untouched, even if the host's are a sorted copy. */
-    struct party host = composer->hierarchy->host;
+    struct subgroup host = composer->hierarchy->host;
     bool is_in_place = problem->output.whole.buffer == problem->input.whole.buffer;
     compose_below(composer, host, COLL_SCATTER, relay.seat, relay.own_host,
                   is_in_place ? pieces_one(pieces_at(&relay.own_host, host.me)) : problem->output);
@@ -120,7 +120,7 @@ void compose_scatter(const struct composer *composer) {
 void compose_allgather(const struct composer *composer) {
     const struct placement *placement = composer->placement;
     const struct pieces *blocks = &composer->problem->output;
-    struct party host = composer->hierarchy->host;
+    struct subgroup host = composer->hierarchy->host;
     int leaders = composer->composition->leaders, own = own_host(composer);
     int64_t local_bytes = host.size * composer->problem->input.whole.bytes;
     struct pieces local =
@@ -146,7 +146,7 @@ void compose_allgather(const struct composer *composer) {
 /* Gives seat s the blocks that the host has for the rank at position first + s. */
 static void collect_bundle(const struct composer *composer, const struct pieces *sorted, int first,
                            struct region bundle) {
-    struct party host = composer->hierarchy->host;
+    struct subgroup host = composer->hierarchy->host;
     struct pieces output = pieces_even(bundle, host.size, 1);
     if (first + host.size <= sorted->count) {
         struct pieces input = pieces_even(pieces_run(sorted, first, host.size), host.size, 1);
@@ -162,7 +162,7 @@ static void collect_bundle(const struct composer *composer, const struct pieces 
  * s + host size, ..., and sends each of those one message. The sends are written after all the
  * collecting, as their receives are, because a pair's messages match in the order written. */
 static void send_bundles(const struct composer *composer, const struct pieces *sorted) {
-    struct party host = composer->hierarchy->host;
+    struct subgroup host = composer->hierarchy->host;
     int rounds = (int)divide_up(sorted->count, host.size);
     int64_t bytes = (int64_t)rounds * host.size * pieces_at(sorted, 0).bytes;
     struct pieces bundles = pieces_even(schedule_scratch(composer->schedule, bytes), rounds, 1);
@@ -183,7 +183,7 @@ void compose_alltoall(const struct composer *composer) {
 
     struct pieces arrivals =
         by_host(composer, &problem->output, sorted_place(composer, &problem->output, true), 0, 1);
-    int position = placement->position_of[problem->party.me];
+    int position = placement->position_of[problem->subgroup.me];
     for (int host = 0; host < placement->host_count; host++) {
         int sender = placement->starts[host] + position % placement_host_size(placement, host);
         schedule_receive(composer->schedule, placement->ranks[sender], pieces_at(&arrivals, host));
@@ -194,7 +194,7 @@ void compose_alltoall(const struct composer *composer) {
 void compose_reduce_scatter(const struct composer *composer) {
     const struct problem *problem = composer->problem;
     const struct pieces *blocks = &problem->input;
-    struct party host = composer->hierarchy->host;
+    struct subgroup host = composer->hierarchy->host;
     struct region value = scratch_if(composer, host.me == 0, blocks->whole.bytes);
     compose_below(composer, host, COLL_REDUCE, 0, pieces_one(blocks->whole), pieces_one(value));
 

@@ -27,30 +27,30 @@ enum reach compose_reach(enum coll_kind kind, const struct algorithm *algorithm)
 
 bool compose_takes_leaders(enum coll_kind kind) { return methods[kind].takes_leaders; }
 
-void compose_below(const struct composer *composer, struct party party, enum coll_kind kind,
+void compose_below(const struct composer *composer, struct subgroup subgroup, enum coll_kind kind,
                    int root, struct pieces input, struct pieces output) {
     const struct algorithm *algorithm = &algorithms[ALGORITHM_TEAM];
     /* A team step has no room for the offsets of a v form. */
-    if (!composer->composition->has_teams || party.size == 1 || coll_traits[kind].varies)
+    if (!composer->composition->has_teams || subgroup.size == 1 || coll_traits[kind].varies)
         algorithm = &algorithms[ALGORITHM_KNOMIAL];
     if (!algorithm->builders[kind]) algorithm = &algorithms[ALGORITHM_DIRECT];
-    struct problem part = {kind,  party, root, algorithm->radix, composer->problem->unit,
+    struct problem part = {kind,  subgroup, root, algorithm->radix, composer->problem->unit,
                            input, output};
     algorithm_build(algorithm, composer->schedule, &part);
 }
 
-void compose_top(const struct composer *composer, struct party party, enum coll_kind kind, int root,
-                 struct pieces input, struct pieces output) {
-    if (party.me < 0) return;
+void compose_top(const struct composer *composer, struct subgroup subgroup, enum coll_kind kind,
+                 int root, struct pieces input, struct pieces output) {
+    if (subgroup.me < 0) return;
     const struct problem *problem = composer->problem;
-    struct problem part = {kind, party, root, problem->radix, problem->unit, input, output};
+    struct problem part = {kind, subgroup, root, problem->radix, problem->unit, input, output};
     algorithm_build(composer->composition->algorithm, composer->schedule, &part);
 }
 
-struct party compose_rail(const struct composer *composer, int seat) {
+struct subgroup compose_rail(const struct composer *composer, int seat) {
     const struct placement *placement = composer->placement;
     const struct hierarchy *hierarchy = composer->hierarchy;
-    struct party rail = {placement->host_count, -1, .ranks = composer->rail};
+    struct subgroup rail = {placement->host_count, -1, .ranks = composer->rail};
     if (seat % hierarchy->host.size != hierarchy->host.me) return rail;
     rail.me = placement->host_of[hierarchy->rank];
     for (int host = 0; host < rail.size; host++)

@@ -14,14 +14,14 @@ struct composer {
 };
 
 /* Runs a collective in one of this host's groups, or the chosen algorithm at the top. */
-void compose_below(const struct composer *composer, struct party party, enum coll_kind kind,
+void compose_below(const struct composer *composer, struct subgroup subgroup, enum coll_kind kind,
                    int root, struct pieces input, struct pieces output);
-void compose_top(const struct composer *composer, struct party party, enum coll_kind kind, int root,
-                 struct pieces input, struct pieces output);
+void compose_top(const struct composer *composer, struct subgroup subgroup, enum coll_kind kind,
+                 int root, struct pieces input, struct pieces output);
 
 /* A rail is the rank at one seat of each host; small hosts count round again. `me` is negative if
  * this rank is not on it. It lasts until the next is made. */
-struct party compose_rail(const struct composer *composer, int seat);
+struct subgroup compose_rail(const struct composer *composer, int seat);
 
 /* vectors.c */
 void compose_bcast(const struct composer *composer);

@@ -30,15 +30,15 @@ static void form_group(struct survey *survey, const struct candidate *list, int 
                        enum level within) {
     if (count == 1) return;
     struct hierarchy *hierarchy = survey->hierarchy;
-    struct party party = {count, -1, survey->next_member, .tier = hierarchy->tier_count};
+    struct subgroup subgroup = {count, -1, survey->next_member, .tier = hierarchy->tier_count};
     for (int i = 0; i < count; i++) {
         if (i > 0) hierarchy->leaders[list[i].seat] = list[0].seat;
-        if (list[i].seat == hierarchy->host.me) party.me = i;
+        if (list[i].seat == hierarchy->host.me) subgroup.me = i;
     }
-    hierarchy->reaches_top = party.me >= 0; /* the highest group is formed last */
-    if (party.me < 0) return;
+    hierarchy->reaches_top = subgroup.me >= 0; /* the highest group is formed last */
+    if (subgroup.me < 0) return;
     for (int i = 0; i < count; i++) *survey->next_member++ = hierarchy->host.ranks[list[i].seat];
-    hierarchy->tiers[hierarchy->tier_count++] = (struct tier){within, party};
+    hierarchy->tiers[hierarchy->tier_count++] = (struct tier){within, subgroup};
 }
 
 /* The highest level of the tree that has at least this many nodes. */
@@ -97,7 +97,7 @@ static void arrange(struct survey *survey, struct candidate *list, int count, en
 
 int hierarchy_init(struct hierarchy *hierarchy, const struct placement *placement, int rank,
                    struct grouping grouping, const struct place *places) {
-    struct party host = placement_host_party(placement, rank);
+    struct subgroup host = placement_host_subgroup(placement, rank);
     size_t size = (size_t)host.size;
     *hierarchy = (struct hierarchy){placement,
                                     rank,
@@ -125,7 +125,7 @@ void hierarchy_destroy(struct hierarchy *hierarchy) {
     free(hierarchy->members);
 }
 
-int hierarchy_entry(const struct hierarchy *hierarchy, const struct party *tier, int rank) {
+int hierarchy_entry(const struct hierarchy *hierarchy, const struct subgroup *tier, int rank) {
     const struct placement *placement = hierarchy->placement;
     if (placement->host_of[rank] != placement->host_of[hierarchy->rank]) return 0;
     for (int seat = placement_seat(placement, rank); seat >= 0; seat = hierarchy->leaders[seat])

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "coll/hierarchy/placement.h"
-#include "job/hardware.h"
+#include "job/machine/hardware.h"
 
 /* All zero for one group per host. */
 struct grouping {
@@ -22,13 +22,13 @@ static inline bool grouping_equals(struct grouping a, struct grouping b) {
 /* A group of two or more. */
 struct tier {
     enum level within;
-    struct party party;
+    struct subgroup subgroup;
 };
 
 struct hierarchy {
     const struct placement *placement;
     int rank;
-    struct party host;
+    struct subgroup host;
     struct tier *tiers; /* this rank's groups, lowest first; it leads all but perhaps the last */
     int tier_count;
     bool reaches_top; /* the last tier is the host's highest */
@@ -43,4 +43,4 @@ int hierarchy_init(struct hierarchy *hierarchy, const struct placement *placemen
 void hierarchy_destroy(struct hierarchy *hierarchy);
 
 /* The member through which data from `rank` enters the tier. */
-int hierarchy_entry(const struct hierarchy *hierarchy, const struct party *tier, int rank);
+int hierarchy_entry(const struct hierarchy *hierarchy, const struct subgroup *tier, int rank);

@@ -32,8 +32,8 @@ static inline int placement_seat(const struct placement *placement, int rank) {
 }
 
 /* The ranks that share a host with `rank`. */
-static inline struct party placement_host_party(const struct placement *placement, int rank) {
+static inline struct subgroup placement_host_subgroup(const struct placement *placement, int rank) {
     int host = placement->host_of[rank];
-    return (struct party){placement_host_size(placement, host), placement_seat(placement, rank),
-                          .ranks = placement->ranks + placement->starts[host]};
+    return (struct subgroup){placement_host_size(placement, host), placement_seat(placement, rank),
+                             .ranks = placement->ranks + placement->starts[host]};
 }

@@ -24,18 +24,18 @@ static int tiers_below_top(const struct composer *composer) {
     return hierarchy->tier_count - (has_one_host(composer) && hierarchy->reaches_top);
 }
 
-static struct party tier_at(const struct composer *composer, int index) {
-    return composer->hierarchy->tiers[index].party;
+static struct subgroup tier_at(const struct composer *composer, int index) {
+    return composer->hierarchy->tiers[index].subgroup;
 }
 
-static struct party top_party(const struct composer *composer, int fragment_index) {
+static struct subgroup top_subgroup(const struct composer *composer, int fragment_index) {
     if (!has_one_host(composer))
         return compose_rail(composer, fragment_index % composer->composition->leaders);
-    if (!composer->hierarchy->reaches_top) return (struct party){.me = -1};
+    if (!composer->hierarchy->reaches_top) return (struct subgroup){.me = -1};
     return tier_at(composer, composer->hierarchy->tier_count - 1);
 }
 
-static int leader_of(const struct composer *composer, struct party tier, int fragment_index) {
+static int leader_of(const struct composer *composer, struct subgroup tier, int fragment_index) {
     return fragment_index % composer->composition->leaders % tier.size;
 }
 
@@ -43,7 +43,7 @@ static int leader_of(const struct composer *composer, struct party tier, int fra
 static struct region reduce_to_leaders(const struct composer *composer) {
     struct region value = composer->problem->input.whole;
     for (int t = 0; t < tiers_below_top(composer); t++) {
-        struct party tier = tier_at(composer, t);
+        struct subgroup tier = tier_at(composer, t);
         struct region result = value; /* only leaders write to it */
         if (tier.me < composer->composition->leaders)
             result = schedule_scratch(composer->schedule, value.bytes);
@@ -58,11 +58,11 @@ static struct region reduce_to_leaders(const struct composer *composer) {
 void compose_allreduce(const struct composer *composer) {
     struct region value = reduce_to_leaders(composer), output = composer->problem->output.whole;
     for (int f = 0; f < fragment_count(composer); f++)
-        compose_top(composer, top_party(composer, f), composer->problem->kind, 0,
+        compose_top(composer, top_subgroup(composer, f), composer->problem->kind, 0,
                     fragment(composer, value, f), fragment(composer, output, f));
     for (int t = tiers_below_top(composer) - 1; t >= 0; t--)
         for (int f = 0; f < fragment_count(composer); f++) {
-            struct party tier = tier_at(composer, t);
+            struct subgroup tier = tier_at(composer, t);
             struct pieces data = fragment(composer, output, f);
             compose_below(composer, tier, COLL_BCAST, leader_of(composer, tier, f), data, data);
         }
@@ -75,7 +75,7 @@ void compose_reduce(const struct composer *composer) {
     int host = placement->host_of[root], leader = placement->ranks[placement->starts[host]];
     struct region value = reduce_to_leaders(composer), result = composer->problem->output.whole;
     if (me == leader && me != root) result = schedule_scratch(composer->schedule, result.bytes);
-    struct party top = top_party(composer, 0);
+    struct subgroup top = top_subgroup(composer, 0);
     for (int f = 0; f < fragment_count(composer); f++) {
         struct pieces part = fragment(composer, result, f);
         compose_top(composer, top, COLL_REDUCE, host, fragment(composer, value, f), part);
@@ -88,14 +88,14 @@ void compose_reduce(const struct composer *composer) {
 static void bcast_level(const struct composer *composer, int level, bool as_source) {
     const struct problem *problem = composer->problem;
     bool is_top = level == tiers_below_top(composer);
-    struct party party = is_top ? top_party(composer, 0) : tier_at(composer, level);
+    struct subgroup subgroup = is_top ? top_subgroup(composer, 0) : tier_at(composer, level);
     int source = is_top && !has_one_host(composer)
                      ? composer->placement->host_of[problem->root]
-                     : hierarchy_entry(composer->hierarchy, &party, problem->root);
-    if ((party.me == source) != as_source) return;
+                     : hierarchy_entry(composer->hierarchy, &subgroup, problem->root);
+    if ((subgroup.me == source) != as_source) return;
     for (int f = 0; f < fragment_count(composer); f++) {
         struct pieces data = fragment(composer, problem->output.whole, f);
-        (is_top ? compose_top : compose_below)(composer, party, COLL_BCAST, source, data, data);
+        (is_top ? compose_top : compose_below)(composer, subgroup, COLL_BCAST, source, data, data);
     }
 }
 

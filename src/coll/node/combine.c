@@ -1,6 +1,6 @@
 #include "coll/node/combine.h"
 
-#include "data/twin.h"
+#include "data/gpu/device_type.h"
 #include "transport/payload.h"
 
 #include <stdlib.h>
@@ -34,7 +34,7 @@ static int combine_block(const struct team *team, const struct team_run *run,
     const char *stack[DEEPEST_TREE + 1];
     int depth = 0, merges_left = team->size - 1;
     stack[0] = target;
-    for (const struct tree_leaf *leaf = run->tree; leaf < run->tree + team->size; leaf++) {
+    for (const struct tree_leaf *leaf = team->tree; leaf < team->tree + team->size; leaf++) {
         stack[depth++] =
             leaf->member == team->me
                 ? own_block(run, operands.own, at, bytes, scratch->own_copy)
@@ -75,7 +75,8 @@ int combine_tree(const struct team *team, const struct team_run *run, struct ope
     int64_t bytes = operands.own->bytes, block = bytes;
     int error = MPI_SUCCESS;
     if (bytes > COMBINE_BLOCK_BYTES) {
-        if (unlikely(buffer_has_twin(&operands.own->buffer) || buffer_has_twin(&result->buffer)) &&
+        if (unlikely(buffer_has_device_type(&operands.own->buffer) ||
+                     buffer_has_device_type(&result->buffer)) &&
             combine_on_host(team, run, operands, result, &error))
             return error;
         block = COMBINE_BLOCK_BYTES - COMBINE_BLOCK_BYTES % run->call->reduction.unit;

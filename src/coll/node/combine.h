@@ -31,7 +31,7 @@ static ALWAYS_INLINE int combine(const struct team *team, const struct team_run 
     if (!own->bytes) return MPI_SUCCESS;
     const char *ours = buffer_start(&own->buffer) + own->position;
     const char *theirs = slots_data(team, 1 - team->me, operands.post_bytes) + operands.offset;
-    bool ours_is_left = run->tree[0].member == team->me;
+    bool ours_is_left = team->tree[0].member == team->me;
     return reduction_apply(&run->call->reduction, buffer_start(&result->buffer) + result->position,
                            ours_is_left ? ours : theirs, ours_is_left ? theirs : ours, own->bytes);
 }

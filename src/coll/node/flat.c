@@ -27,6 +27,10 @@ enum {
 
 static int64_t largest_part(int size) { return (int64_t)(BANK_BYTES / size) & -CACHE_LINE; }
 
+int64_t team_largest_unit(int size) {
+    return max64(CACHE_LINE, min64(COMBINE_BLOCK_BYTES, largest_part(size)));
+}
+
 bool team_can_run(int size, const struct coll_call *call) {
     if (size > LARGEST_TEAM) return false;
     switch (call->kind) {
@@ -44,9 +48,7 @@ bool team_can_run(int size, const struct coll_call *call) {
     case COLL_REDUCE:
     case COLL_ALLREDUCE:
     case COLL_REDUCE_SCATTER:
-    case COLL_REDUCE_SCATTER_BLOCK:
-        return call->reduction.unit <= CACHE_LINE ||
-               call->reduction.unit <= min64(COMBINE_BLOCK_BYTES, largest_part(size));
+    case COLL_REDUCE_SCATTER_BLOCK: return call->reduction.unit <= team_largest_unit(size);
     default: return false;
     }
 }
@@ -74,7 +76,8 @@ static ALWAYS_INLINE void begin(struct team *team, struct team_run *run, struct 
         run->total = largest_block(side, team->size);
     else if (call->kind != COLL_BARRIER)
         run->total = buffer_bytes(&side->first);
-    run->piece = run->total <= CACHE_LINE ? run->total : choose_piece(team, run, shape, run->total);
+    run->piece =
+        slots_fit_inline(run->total) ? run->total : choose_piece(team, run, shape, run->total);
     if (run->total > COPY_PREPARE_LIMIT) slots_map_touched_banks(team);
     run->stage = RUN_POSTING;
 }
@@ -96,7 +99,7 @@ static ALWAYS_INLINE struct span only_piece(const struct team_run *run, const st
 
 /* From one reader's part of a post to the next. Tiny parts share lines. */
 static ALWAYS_INLINE int64_t part_stride(const struct team_run *run) {
-    return run->piece < CACHE_LINE ? run->piece : round_up(run->piece, CACHE_LINE);
+    return slots_fit_inline(run->piece) ? run->piece : round_up(run->piece, CACHE_LINE);
 }
 
 static ALWAYS_INLINE int64_t post_bytes(const struct team *team, const struct team_run *run,
@@ -256,9 +259,9 @@ static NOINLINE bool advance_sliced(struct team *team, struct team_run *run, enu
 
 static ALWAYS_INLINE bool advance_reduction(struct team *team, struct team_run *run,
                                             enum flow flow) {
-    if (team->size > 2 &&
-        buffer_bytes(&run->call->send.first) >=
-            (job.crowded ? CROWDED_SLICING_MINIMUM : SLICING_MINIMUM) / team->size)
+    int64_t bytes = buffer_bytes(&run->call->send.first);
+    if (team->size > 2 && !slots_fit_inline(bytes) &&
+        bytes >= (job.crowded ? CROWDED_SLICING_MINIMUM : SLICING_MINIMUM) / team->size)
         return advance_sliced(team, run, flow);
     return advance(team, run, (struct shape){flow, .reduces = true});
 }

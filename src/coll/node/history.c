@@ -1,7 +1,7 @@
 #include "coll/node/history.h"
 
 #include "base/error.h"
-#include "core/story.h"
+#include "core/wait_description.h"
 
 static const struct signature failed_call = {.bytes = SIGNATURE_FAILED};
 
@@ -28,10 +28,10 @@ void history_note_dissent(const struct team *team, struct team_run *run, int mem
 }
 
 static int refuse_extra_call(struct signature call, process_t maker, process_t other) {
-    struct story story = {0};
-    signature_tell(call, &story);
+    struct wait_description description = {0};
+    signature_describe(call, &description);
     return error_new(MPI_ERR_OTHER, "world rank %d called %s, but world rank %d did not",
-                     (int)maker, story.plot, (int)other);
+                     (int)maker, description.text, (int)other);
 }
 
 /* The oldest difference that both lists still hold. If both members are done, a call that only one
@@ -57,9 +57,9 @@ static int find_difference(const struct team *team, int member, bool are_done) {
 static int report_difference(const struct team *team, int member, bool are_done) {
     if (atomic_exchange(&team->block->has_failed, true)) return MPI_SUCCESS;
     int error = find_difference(team, member, are_done);
-    struct story context = {.plot = "in an earlier collective"};
-    story_add_comm(&context, team->comm);
-    error_add_context(error, context.plot);
+    struct wait_description context = {.text = "in an earlier collective"};
+    description_add_comm(&context, team->comm);
+    error_add_context(error, context.text);
     return error;
 }
 

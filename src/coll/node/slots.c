@@ -36,7 +36,7 @@ static int64_t place_for(const struct team *team, int64_t next_free, int64_t roo
 static NOINLINE void touch_banks(struct team *team, uint64_t place) {
     bool is_small = team->size <= NODE_FEW_RANKS;
     if (!is_small && place < BANK_BYTES) return;
-    node_memory_touch(team->banks, team_member_bytes(team->size));
+    region_touch(slots_at(team, team->banks), team_member_bytes(team->size));
     team->are_banks_touched = true;
     if (!is_small) return;
     team->mapped |= (uint8_t)(1 << team->me);
@@ -47,7 +47,8 @@ void slots_map_touched_banks(struct team *team) {
     unsigned news = team->block->touched & ~(unsigned)team->mapped;
     for (team->mapped |= (uint8_t)news; news; news &= news - 1) {
         int64_t bytes = team_member_bytes(team->size);
-        node_memory_touch_to_read(team->banks + (__builtin_ctz(news) - team->me) * bytes, bytes);
+        int64_t banks = team->banks + (__builtin_ctz(news) - team->me) * bytes;
+        region_touch_to_read(slots_at(team, banks), bytes);
     }
 }
 
@@ -65,12 +66,12 @@ char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t s
     *last_step = step;
     team->claimed = start;
     team->next_free = place_for(team, start + room, room);
-    return node_memory_at(start);
+    return slots_at(team, start);
 }
 
 void slots_wake_members(const struct team *team) {
     for (int member = 0; member < team->size; member++) {
-        struct node_rank *rank = &node_memory->ranks[team->processes[member]];
+        struct node_rank *rank = process_shown(team->processes[member]);
         if (member != team->me && doorbell_is_armed(rank) &&
             team->block->members[member].awaited == team->me)
             doorbell_wake(rank);

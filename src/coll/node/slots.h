@@ -13,8 +13,9 @@
 #include "base/copy.h"
 #include "coll/node/team.h"
 #include "core/comm.h"
-#include "job/doorbell.h"
-#include "job/wait.h"
+#include "job/memory/region.h"
+#include "job/wait/doorbell.h"
+#include "job/wait/wait.h"
 
 enum {
     CALL_STEPS = 1 << 24,
@@ -26,12 +27,15 @@ enum {
     BANK_BYTES = 256 * KIB, /* the most that one post carries */
 };
 
+/* Data that fits beside a post's flags always goes in one step, whole and without padding. */
+static inline bool slots_fit_inline(int64_t bytes) { return bytes <= POST_INLINE_BYTES; }
+
 struct post {
     _Atomic uint64_t step;
     uint64_t stamp; /* which calls the writer has made: see history.h */
     union {
         char data[POST_INLINE_BYTES];
-        int64_t offset; /* of longer data, in node memory */
+        int64_t offset; /* of longer data, in the block */
     };
 };
 
@@ -75,13 +79,18 @@ static inline int64_t team_member_bytes(int size) {
     return (int64_t)team_bank_count(size) * BANK_BYTES;
 }
 
+/* pool.c. The first gives NULL if it cannot. The last member to leave returns the block. */
+struct team_block *team_block_map(int64_t slots, int size);
+void team_block_leave(struct team_block *block, int64_t slots, int size);
+
 struct team {
     struct team_block *block;
     int size, me;
-    uint64_t step; /* the one that this member is in */
+    struct tree_leaf *tree; /* in which reductions combine the members */
+    uint64_t step;          /* the one that this member is in */
     uint64_t stamp;
     uint64_t others_done;              /* a step before ours that all the others have ended */
-    int64_t banks, claimed, next_free; /* offsets in node memory */
+    int64_t banks, claimed, next_free; /* offsets in the block */
     uint64_t bank_last_step[MOST_BANKS];
     int64_t banks_end;
     bool are_banks_touched;
@@ -89,6 +98,7 @@ struct team {
     uint64_t post_last_step[POST_COUNT]; /* reading a post back would fetch it from its reader */
     struct copy_chooser chooser;
 
+    int64_t slots;    /* where the block is in node memory */
     struct list link; /* among the open teams */
     struct list runs;
     bool has_culprit; /* the runs have been told of one */
@@ -96,6 +106,10 @@ struct team {
     struct comm *comm; /* which outlives it */
     process_t processes[];
 };
+
+static inline char *slots_at(const struct team *team, int64_t offset) {
+    return (char *)team->block + offset;
+}
 
 static inline bool step_is_before(uint64_t step, uint64_t other) {
     return (int64_t)(step - other) < 0;
@@ -134,19 +148,18 @@ static ALWAYS_INLINE char *slots_claim(struct team *team, struct team_run *run, 
     if (unlikely(slots_may_be_in_use(team, last_use, step)) &&
         !slots_await_done(team, run, last_use))
         return NULL;
-    if (bytes <= POST_INLINE_BYTES) return slots_post(team, team->me, step)->data;
+    if (slots_fit_inline(bytes)) return slots_post(team, team->me, step)->data;
     return slots_claim_bank_space(team, run, step, bytes);
 }
 
 static inline void slots_ring(const struct team *team) {
     atomic_signal_fence(memory_order_seq_cst); /* as in doorbell_ring */
-    if (unlikely(atomic_load_explicit(&node_memory->sleeping, memory_order_relaxed)))
-        slots_wake_members(team);
+    if (doorbells_are_armed()) slots_wake_members(team);
 }
 
 static ALWAYS_INLINE void slots_publish(struct team *team, uint64_t stamp, int64_t bytes) {
     struct post *post = slots_post(team, team->me, team->step);
-    if (bytes > POST_INLINE_BYTES) post->offset = team->claimed;
+    if (!slots_fit_inline(bytes)) post->offset = team->claimed;
     post->stamp = stamp;
     team->post_last_step[slots_post_index(team->step)] = team->step;
     /* Release: whoever sees the step sees the data. */
@@ -156,7 +169,7 @@ static ALWAYS_INLINE void slots_publish(struct team *team, uint64_t stamp, int64
     uint64_t call_after_next = (team->step / CALL_STEPS + 2) * CALL_STEPS;
     cpu_prefetch_for_write(slots_post(team, team->me, call_after_next));
     slots_ring(team);
-    if (bytes > POST_INLINE_BYTES) copy_prepare_target(node_memory_at(team->next_free), bytes);
+    if (!slots_fit_inline(bytes)) copy_prepare_target(slots_at(team, team->next_free), bytes);
 }
 
 static inline bool slots_has_posted(const struct team *team, int member) {
@@ -181,7 +194,7 @@ static ALWAYS_INLINE bool slots_await_post(const struct team *team, struct team_
 
 static ALWAYS_INLINE const char *slots_data(const struct team *team, int member, int64_t bytes) {
     const struct post *post = slots_post(team, member, team->step);
-    return bytes <= POST_INLINE_BYTES ? post->data : node_memory_at(post->offset);
+    return slots_fit_inline(bytes) ? post->data : slots_at(team, post->offset);
 }
 
 static inline void slots_end_step(struct team *team) {

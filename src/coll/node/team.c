@@ -1,12 +1,13 @@
 /* A team's life, and the order of its runs. */
 #include "base/error.h"
+#include "coll/algorithms/tree.h"
 #include "coll/node/flat.h"
 #include "coll/node/history.h"
 #include "coll/node/short.h"
 #include "coll/node/vote.h"
 #include "core/failure.h"
 #include "core/progress.h"
-#include "core/story.h"
+#include "core/wait_description.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,20 +30,19 @@ static struct team_run *oldest_run(const struct team *team) {
 /* A member that has exited without ending this step is the real obstacle, whoever else is late. */
 static COLD process_t find_obstacle(const struct team *team, const struct team_run *run) {
     for (int member = 0; member < team->size; member++)
-        if (node_memory->ranks[team->processes[member]].stage == STAGE_GONE &&
+        if (process_shown(team->processes[member])->stage == STAGE_GONE &&
             step_is_before(team->block->members[member].done, team->step))
             return team->processes[member];
     return run->awaited;
 }
 
 static inline process_t obstacle(const struct team *team, const struct team_run *run) {
-    bool any_gone = atomic_load_explicit(&node_memory->gone, memory_order_relaxed);
-    return unlikely(any_gone) ? find_obstacle(team, run) : run->awaited;
+    return ranks_are_gone() ? find_obstacle(team, run) : run->awaited;
 }
 
 /* Reading the awaited member's list would slow it down, so this waits until some rank is drowsy. */
 static inline bool gives_up(const struct team *team, struct team_run *run) {
-    if (likely(!atomic_load_explicit(&node_memory->sleeping, memory_order_relaxed))) return false;
+    if (!doorbells_are_armed()) return false;
     history_check_awaited(team, run);
     return run->error;
 }
@@ -71,7 +71,7 @@ static inline bool advance_unless_failed(struct team *team, struct team_run *run
 
 /* What holds up the oldest run holds up all. Only a finished process is worth the telling. */
 static COLD void update_culprits(struct team *team, process_t culprit) {
-    if (culprit != PROCESS_UNKNOWN && node_memory->ranks[culprit].stage == STAGE_RUNNING)
+    if (culprit != PROCESS_UNKNOWN && process_shown(culprit)->stage == STAGE_RUNNING)
         culprit = PROCESS_UNKNOWN;
     if (culprit == PROCESS_UNKNOWN && !team->has_culprit) return;
     team->has_culprit = culprit != PROCESS_UNKNOWN;
@@ -91,7 +91,7 @@ static bool advance_runs(struct task *task) {
         struct team_run *run = CONTAINER_OF(team->runs.next, struct team_run, link);
         if (!run->started) break;
         /* A member that has yet to hear of a failure would take such a call for a mismatch. */
-        if (!run->has_begun && team->comm->health.condition == COMM_SOUND)
+        if (!run->has_begun && team->comm->health.condition == COMM_VALID)
             history_begin_call(team, run);
         run->has_begun = true;
         if (!advance_unless_failed(team, run)) {
@@ -103,29 +103,34 @@ static bool advance_runs(struct task *task) {
         run->on_complete(run);
         has_ended_run = true;
     }
-    if (unlikely(atomic_load_explicit(&node_memory->finished, memory_order_relaxed)))
-        update_culprits(team, culprit);
+    if (ranks_have_finished()) update_culprits(team, culprit);
     return has_ended_run || team->step != step;
 }
 
 int team_open(int64_t slots, const process_t *members, int size, struct comm *comm,
               struct team **opened) {
-    struct team *team = calloc(1, sizeof *team + (size_t)size * sizeof *members);
+    struct team_block *block = team_block_map(slots, size);
+    struct team *team =
+        block ? calloc(1, sizeof *team + (size_t)size * (sizeof *members + sizeof *team->tree))
+              : NULL;
     if (!team) {
-        team_decline(slots);
+        if (block) team_block_leave(block, slots, size);
         return error_no_memory("shared-memory collectives");
     }
     for (int member = 0; member < size; member++) {
         team->processes[member] = members[member];
         if (members[member] == job.rank) team->me = member;
     }
-    team->block = node_memory_at(slots);
+    team->tree = (struct tree_leaf *)(team->processes + size);
+    tree_list_leaves(size, team->tree);
+    team->block = block;
+    team->slots = slots;
     /* Another thread may have used the block before. Its closing reached us through another
      * process; this load states the order within ours, where ThreadSanitizer can see it. */
     (void)atomic_load(&team->block->users);
     team->size = size;
     team->step = CALL_STEPS;
-    team->banks = slots + team_banks_offset(size) + (int64_t)team->me * team_member_bytes(size);
+    team->banks = team_banks_offset(size) + (int64_t)team->me * team_member_bytes(size);
     team->banks_end = team->banks + team_member_bytes(size);
     team->next_free = team->banks;
     team->comm = comm;
@@ -163,7 +168,7 @@ void team_close(struct team *team) {
     sign_off(team);
     if (team->chooser.copies) inherited_chooser = team->chooser;
     tables_unlock();
-    team_decline((char *)team->block - (char *)node_memory);
+    team_block_leave(team->block, team->slots, team->size);
     free(team);
 }
 
@@ -195,34 +200,33 @@ struct blocking_call {
     const struct comm *comm;
 };
 
-static void tell(const void *subject, struct story *story) {
+static void describe(const void *subject, struct wait_description *description) {
     const struct blocking_call *blocking = subject;
-    signature_tell(blocking->signature, story);
-    story_add_comm(story, blocking->comm);
+    signature_describe(blocking->signature, description);
+    description_add_comm(description, blocking->comm);
 }
 
 static NOINLINE int await_older_runs(struct team *team, struct signature signature) {
-    struct waiter waiter = {.tell = tell,
+    struct waiter waiter = {.describe = describe,
                             .subject = &(struct blocking_call){signature, team->comm}};
     while (oldest_run(team)) progress_or_pause(&waiter, obstacle(team, oldest_run(team)));
     waiter_reset(&waiter);
     return failure_check_together(team->comm, PROCESS_UNKNOWN);
 }
 
-int team_run(struct team *team, const struct coll_call *call, struct signature signature,
-             const struct tree_leaf *tree) {
+int team_run(struct team *team, const struct coll_call *call, struct signature signature) {
     int error = unlikely(oldest_run(team)) ? await_older_runs(team, signature) : MPI_SUCCESS;
     if (error) return error;
     struct team_run run;
     run.call = call;
-    run.tree = tree;
+
     run.signature = signature;
     reset(&run);
     run.may_watch = true;
     run.is_short = short_can_run(team, call, signature.bytes);
     history_begin_call(team, &run);
     if (advance_call(team, &run)) return run.error;
-    struct waiter waiter = {.tell = tell,
+    struct waiter waiter = {.describe = describe,
                             .subject = &(struct blocking_call){signature, team->comm}};
     uint64_t step = team->step;
     /* Waiting lets go of the lane. Other threads' barriers, which the standard forbids but which

@@ -12,15 +12,15 @@ struct team;
 struct comm;
 
 /* One member reserves the slots and tells the others the result: an offset in node memory, or 0
- * when its share of that memory is used up. */
+ * when the host's supply is used up. */
 int64_t team_reserve(int size);
 
 /* Each member then calls team_open, or team_decline if the team will not be used. The slots
- * return to the member that reserved them once all have declined or closed. Nothing here waits.
+ * serve any later team once all have declined or closed. Nothing here waits.
  * team_open fails only for want of memory, and then counts as declining. */
 int team_open(int64_t slots, const process_t *members, int size, struct comm *comm,
               struct team **opened);
-void team_decline(int64_t slots);
+void team_decline(int64_t slots, int size);
 void team_close(struct team *team); /* with no run queued */
 
 /* At the end of communication. Fails if the members of any team, open or closed, have turned out to
@@ -31,15 +31,15 @@ int teams_sign_off(void);
  * but the scans and neighbourhood collectives, unless one reduction unit is larger than a slot or
  * the team is too large for a v form. */
 bool team_can_run(int size, const struct coll_call *call);
+int64_t team_largest_unit(int size);
 
 enum run_stage { RUN_NEW, RUN_POSTING, RUN_READING, RUN_READING_SLICES, RUN_VOTING, RUN_COUNTING };
 
 enum { NO_DISSENTER = -1 };
 
-/* A call in progress. The caller fills in the first five fields. */
+/* A call in progress. The caller fills in the first four fields. */
 struct team_run {
     const struct coll_call *call;
-    const struct tree_leaf *tree; /* for a reduction: one leaf for each member */
     /* May free the run, and schedule a task, but must not communicate or close the team. */
     void (*on_complete)(struct team_run *run);
     process_t *culprit; /* unless NULL: kept at a finished process that holds the run up, if any */
@@ -58,8 +58,7 @@ struct team_run {
 };
 
 /* Runs a call to its end, after those already queued. */
-int team_run(struct team *team, const struct coll_call *call, struct signature signature,
-             const struct tree_leaf *tree);
+int team_run(struct team *team, const struct coll_call *call, struct signature signature);
 
 /* Queueing fixes the run's place in the team's order; starting says that its input is ready.
  * Neither waits, though on_complete may run before team_start returns. */

@@ -2,15 +2,15 @@
 
 #include "coll/node/flat.h"
 #include "coll/node/history.h"
-#include "data/twin.h"
+#include "data/gpu/device_type.h"
 
-static bool has_twin(const struct blocks *side) {
-    return side->first.type && buffer_has_twin(&side->first);
+static bool has_device_type(const struct blocks *side) {
+    return side->first.type && buffer_has_device_type(&side->first);
 }
 
 void vote_prepare(struct team_run *run) {
     run->stage = RUN_VOTING;
-    run->is_unanimous = has_twin(&run->call->send) || has_twin(&run->call->receive);
+    run->is_unanimous = has_device_type(&run->call->send) || has_device_type(&run->call->receive);
 }
 
 static bool may_read_from(const struct team *team, const struct coll_call *call, int member) {

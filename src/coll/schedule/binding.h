@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coll/schedule/schedule.h"
-#include "data/on_gpu.h"
+#include "data/gpu/on_gpu.h"
 
 struct binding {
     char *packed; /* unless the steps use the blocks where they lie */

@@ -80,7 +80,7 @@ static bool post_message(struct execution *execution, struct step_state *state) 
         OBSERVE(on_collective_send, process_of(execution->comm, step->peer), buffer_bytes(&data));
     state->message = NULL;
     /* The peer learns of a death or revocation by itself. */
-    if (execution->error && execution->comm->health.condition != COMM_SOUND) return false;
+    if (execution->error && execution->comm->health.condition != COMM_VALID) return false;
     /* An empty message passes any other error on, where wrong data would pass for a result. */
     if (sends && execution->error) data.count = 0;
     note_error(execution, (sends ? p2p_post_send : p2p_post_receive)(
@@ -129,19 +129,19 @@ static struct coll_call team_call_of(const struct execution *execution, const st
 }
 
 static void queue_team_step(const struct execution *execution, struct step_state *state) {
-    const struct crew *crew = &execution->crews[step_of(state)->team.tier];
+    struct team *team = execution->teams[step_of(state)->team.tier];
     struct team_step *team_step = state->team_step;
     team_step->state = state;
-    team_step->run = (struct team_run){&team_step->call, crew->tree, on_team_complete,
-                                       execution->culprit, .signature = execution->signature};
-    team_queue(crew->team, &team_step->run);
+    team_step->run = (struct team_run){&team_step->call, on_team_complete, execution->culprit,
+                                       .signature = execution->signature};
+    team_queue(team, &team_step->run);
 }
 
 static void start_team_step(struct execution *execution, struct step_state *state) {
     const struct step *step = step_of(state);
     state->team_step->call = team_call_of(execution, step);
     if (execution->error) state->team_step->run.signature.bytes = SIGNATURE_FAILED;
-    team_start(execution->crews[step->team.tier].team, &state->team_step->run);
+    team_start(execution->teams[step->team.tier], &state->team_step->run);
 }
 
 static int compute(const struct execution *execution, const struct step *step) {

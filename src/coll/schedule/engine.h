@@ -6,10 +6,6 @@
 #include "core/request.h"
 
 /* An open team, with the tree of its reductions. */
-struct crew {
-    struct team *team;
-    struct tree_leaf *tree;
-};
 
 /* A schedule bound to a call. It can be started any number of times, one after another. */
 struct execution {
@@ -18,8 +14,8 @@ struct execution {
     struct comm *comm;
     uint64_t context;
     struct signature signature;
-    const struct crew *crews; /* by tier */
-    process_t *culprit;       /* for the team steps */
+    struct team *const *teams; /* by tier */
+    process_t *culprit;        /* for the team steps */
     /* Runs when the three fields below may have changed. Once no steps are left, it may destroy or
      * restart the execution. */
     void (*report)(struct execution *execution);

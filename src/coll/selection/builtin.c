@@ -1,7 +1,7 @@
 #include "coll/selection/table.h"
 
 /* Every collective ends with a rule that always applies. `levels=host` has no effect on one host,
- * where the rules after `all: team` serve until teams are attached. */
+ * where the rules after `all: team` serve until teams are set up. */
 static const char rules[] =
     "version 1\n"
     "\n"

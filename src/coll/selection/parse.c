@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
-#include "job/hardware.h"
+#include "job/machine/hardware.h"
 
 #include <ctype.h>
 #include <stdio.h>

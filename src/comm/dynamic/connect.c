@@ -4,7 +4,7 @@
 #include "base/settings.h"
 #include "coll/coll.h"
 #include "comm/dynamic/handshake.h"
-#include "p2p/guests.h"
+#include "p2p/dynamic_peers.h"
 #include "p2p/rest.h"
 
 #include <stdlib.h>
@@ -78,8 +78,8 @@ int comm_disconnect(struct comm *comm) {
     if (error) return error;
     request_settle(is_same, comm);
     rest_release_peers();
-    comm_visit_guests(comm, guests_part_from);
+    comm_visit_dynamics(comm, dynamics_part_from);
     object_withdraw(&comm->object);
-    guests_sweep();
+    dynamics_sweep();
     return MPI_SUCCESS;
 }

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "comm/dynamic/socket_line.h"
-#include "job/bootstrap.h"
+#include "job/launch/bootstrap.h"
 
 #include <errno.h>
 #include <netinet/in.h>

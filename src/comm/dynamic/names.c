@@ -20,7 +20,7 @@
 
 #define ENDING ".tutti-name"
 
-#define KNOCKING_TIME ((int64_t)5 * SECOND)
+#define ANSWERING_TIME ((int64_t)5 * SECOND)
 
 /* How long a publisher on another host may take between making its file and writing it. */
 enum { WRITING_TIME = 2 * SECOND, WRITING_CHECK_INTERVAL = 20 * MILLISECOND };
@@ -61,7 +61,7 @@ static bool answers_at(struct socket_address address) {
     if (line < 0) return false;
     int cause = connect(line, (struct sockaddr *)&address.storage, address.length) ? errno : 0;
     if (cause == EINPROGRESS && socket_await(&(struct pollfd){.fd = line, .events = POLLOUT}, 1,
-                                             clock_nanoseconds() + KNOCKING_TIME))
+                                             clock_nanoseconds() + ANSWERING_TIME))
         getsockopt(line, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
     close(line);
     return !cause;

@@ -1,7 +1,7 @@
 #include "comm/dynamic/port_name.h"
 
-#include "job/bootstrap.h"
-#include "job/card.h"
+#include "job/launch/bootstrap.h"
+#include "job/process/address_record.h"
 
 #include <inttypes.h>
 #include <netdb.h>
@@ -67,7 +67,7 @@ int port_name_read(const char *text, struct port_name *name) {
 
 struct socket_address port_name_local_address(const struct port_name *name) {
     char text[64];
-    snprintf(text, sizeof text, "tutti-port-%016" PRIx64, name->number ^ card_own_machine());
+    snprintf(text, sizeof text, "tutti-port-%016" PRIx64, name->number ^ own_machine_id());
     struct socket_address address;
     address.length = bootstrap_address(text, (struct sockaddr_un *)&address.storage);
     return address;

@@ -2,7 +2,7 @@
 
 #include "base/interface.h"
 #include "base/settings.h"
-#include "job/survey.h"
+#include "core/liveness/liveness.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -89,7 +89,7 @@ int ports_open(const struct info *hints, bool is_public, char *name) {
     tables_lock();
     port->next = ports;
     ports = port;
-    survey_outside_hopes++;
+    outside_wake_sources++;
     tables_unlock();
     return MPI_SUCCESS;
 }
@@ -119,7 +119,7 @@ int ports_close(const char *name) {
     int error = take(name, true, &port);
     if (error) return error;
     port->is_closed = true;
-    survey_outside_hopes--;
+    outside_wake_sources--;
     ports_release(port);
     return MPI_SUCCESS;
 }

@@ -1,6 +1,7 @@
 #include "comm/dynamic/socket_line.h"
 
 #include "base/clock.h"
+#include "core/liveness/liveness.h"
 #include "core/progress.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
  * it, their other communication goes on. */
 #pragma once
 
-#include "comm/meeting.h"
+#include "comm/construct/meeting.h"
 
 #include <poll.h>
 

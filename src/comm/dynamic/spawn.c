@@ -1,11 +1,11 @@
 #include "comm/dynamic/spawn.h"
 
 #include "base/clock.h"
+#include "comm/construct/members.h"
 #include "comm/dynamic/connect.h"
 #include "comm/dynamic/handshake.h"
 #include "comm/dynamic/offspring.h"
 #include "comm/dynamic/spawn_plan.h"
-#include "comm/members.h"
 #include "core/errhandler.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "core/errhandler.h"
 #include "core/info.h"
-#include "job/guest.h"
+#include "job/process/dynamic_process.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -188,8 +188,9 @@ static int count_wanted(const struct spawn_order *order, struct spawn_plan *plan
                              order->maximums[i]);
         wanted += order->maximums[i];
     }
-    if (wanted > GUEST_LIMIT)
-        return error_new(MPI_ERR_SPAWN, "a spawn can start at most %d processes", GUEST_LIMIT);
+    if (wanted > DYNAMIC_PROCESS_LIMIT)
+        return error_new(MPI_ERR_SPAWN, "a spawn can start at most %d processes",
+                         DYNAMIC_PROCESS_LIMIT);
     if (!(plan->is_started = calloc((size_t)wanted + 1, sizeof(bool))))
         return error_no_memory("the list of spawned processes");
     plan->tally.wanted = (int)wanted;

@@ -1,7 +1,7 @@
 #include "job/foreign/announcement.h"
 
 #include "base/error.h"
-#include "job/launcher.h"
+#include "job/launch/launcher.h"
 
 #include <errno.h>
 #include <stdio.h>

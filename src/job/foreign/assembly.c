@@ -1,12 +1,12 @@
 #include "job/foreign/assembly.h"
 
 #include "base/error.h"
-#include "job/bootstrap.h"
 #include "job/foreign/deadline.h"
 #include "job/foreign/handover.h"
 #include "job/foreign/layout.h"
 #include "job/foreign/store.h"
 #include "job/job.h"
+#include "job/launch/bootstrap.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,34 +14,34 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#define CARD_KEY "tutti-card"
+#define RECORD_KEY "tutti-record"
 
 /* What each host's leader publishes. Rank 0's key and secret become the job's. */
-struct card {
+struct record {
     struct bootstrap_version version; /* stays first in every release */
     uint64_t key, secret[2];
     uint64_t socket_name;
 };
 
-static int read_card(int rank, struct card *card) {
-    int error = store_get(rank, CARD_KEY, card, sizeof *card);
+static int read_record(int rank, struct record *record) {
+    int error = store_get(rank, RECORD_KEY, record, sizeof *record);
     struct bootstrap_version own = bootstrap_version();
-    if (error || !memcmp(&card->version, &own, sizeof own)) return error;
-    if (!*card->version.text)
+    if (error || !memcmp(&record->version, &own, sizeof own)) return error;
+    if (!*record->version.text)
         return error_new(MPI_ERR_OTHER, "rank %d is not a Tutti program", rank);
     return error_new(MPI_ERR_OTHER, "this program uses Tutti %s, but rank %d uses Tutti %.40s",
-                     own.text, rank, card->version.text);
+                     own.text, rank, record->version.text);
 }
 
-/* Returns when all leaders' cards can be read. */
-static int meet(struct card *first) {
+/* Returns when all leaders' records can be read. */
+static int meet(struct record *first) {
     int error = store->fence(deadline_from_now());
-    if (!error) error = read_card(0, first);
+    if (!error) error = read_record(0, first);
     if (!error) job.key = first->key;
     return error;
 }
 
-static int make_memory(struct job_layout layout, const struct card *first, int *memory_file) {
+static int make_memory(struct job_layout layout, const struct record *first, int *memory_file) {
     struct node_header *memory;
     int error = node_memory_create(layout, memory_file);
     if (!error) error = node_memory_map(*memory_file, &memory);
@@ -59,7 +59,7 @@ static int count_followers(struct job_layout layout) {
 }
 
 static int lead(struct job_layout layout, int *memory_file) {
-    struct card own, first;
+    struct record own, first;
     if (getrandom(&own, sizeof own, 0) != sizeof own)
         return error_new(MPI_ERR_OTHER, "cannot draw the job's key: %s", strerror(errno));
     own.version = bootstrap_version();
@@ -67,7 +67,7 @@ static int lead(struct job_layout layout, int *memory_file) {
     if (listener < 0)
         return error_new(MPI_ERR_OTHER, "cannot open a socket for this host's ranks: %s",
                          strerror(errno));
-    int error = store_put(CARD_KEY, &own, sizeof own);
+    int error = store_put(RECORD_KEY, &own, sizeof own);
     if (!error) error = meet(&first);
     if (!error) error = make_memory(layout, &first, memory_file);
     if (!error) error = handover_give(listener, count_followers(layout), *memory_file);
@@ -76,10 +76,10 @@ static int lead(struct job_layout layout, int *memory_file) {
 }
 
 static int follow(int leader, int *memory_file) {
-    struct card card;
-    int error = meet(&card);
-    if (!error && leader != 0) error = read_card(leader, &card);
-    return error ? error : handover_take(card.socket_name, leader, memory_file);
+    struct record record;
+    int error = meet(&record);
+    if (!error && leader != 0) error = read_record(leader, &record);
+    return error ? error : handover_take(record.socket_name, leader, memory_file);
 }
 
 int assembly_join(int *memory_file) {

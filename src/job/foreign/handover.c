@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "job/bootstrap.h"
 #include "job/foreign/deadline.h"
 #include "job/foreign/lineage.h"
 #include "job/foreign/roll.h"
 #include "job/job.h"
-#include "job/quota.h"
+#include "job/launch/bootstrap.h"
+#include "job/machine/quota.h"
 
 #include <errno.h>
 #include <sched.h>

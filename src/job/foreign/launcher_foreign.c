@@ -2,22 +2,23 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "job/bootstrap.h"
-#include "job/doorbell.h"
 #include "job/foreign/announcement.h"
 #include "job/foreign/assembly.h"
 #include "job/foreign/deadline.h"
 #include "job/foreign/lineage.h"
 #include "job/foreign/roll.h"
 #include "job/foreign/store.h"
-#include "job/launcher.h"
+#include "job/launch/bootstrap.h"
+#include "job/launch/launcher.h"
+#include "job/process/process.h"
+#include "job/wait/doorbell.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define ADDRESS_KEY "tutti-address"
+#define ADDRESS_KEY "tutti-address-%d"
 
 static enum { NEVER_CONNECTED, CONNECTED, DISCONNECTED } state;
 
@@ -55,26 +56,41 @@ static int join(int *memory_file) {
     return error ? error : assembly_join(memory_file);
 }
 
+/* An address is as many values as it needs. Slurm's limit is on a whole line, key and all. */
+enum { PART_BYTES = STORE_TEXT_LIMIT / 4 };
+
 /* PMI shows a value only after a fence, which joining has needed too. */
 static int publish_address(void) {
-    const struct network_address *own = &node_memory_addresses(node_memory)[job.rank];
-    int error = store_put(ADDRESS_KEY, own, sizeof *own);
+    const struct network_address *own = process_address(job.rank);
+    int error = MPI_SUCCESS;
+    for (int at = 0, size = (int)address_size(own); !error && at < size; at += PART_BYTES) {
+        char key[32];
+        snprintf(key, sizeof key, ADDRESS_KEY, at / PART_BYTES);
+        error = store_put(key, address_add(own, at), (size_t)min64(size - at, PART_BYTES));
+    }
     return error ? error : store->fence(deadline_from_now());
 }
 
 static int fetch_address(int rank) {
-    struct network_address address;
-    int error = store_get(rank, ADDRESS_KEY, &address, sizeof address);
-    if (error || node_memory_store_address(node_memory, rank, &address, sizeof address))
-        return error;
-    return error_new(MPI_ERR_OTHER, "the launcher gave a damaged address for rank %d", rank);
+    struct network_address *address = calloc(1, ADDRESS_LIMIT + PART_BYTES);
+    int error = address ? MPI_SUCCESS : error_no_memory("a network address");
+    for (size_t at = 0; !error && at < address_size(address) && at < ADDRESS_LIMIT;
+         at += PART_BYTES) {
+        char key[32];
+        snprintf(key, sizeof key, ADDRESS_KEY, (int)(at / PART_BYTES));
+        error = store_get(rank, key, (char *)address + at, PART_BYTES);
+    }
+    if (!error)
+        error = address_store(node_memory, node_memory_file, rank, address, address_size(address));
+    free(address);
+    return error;
 }
 
 static void *run_fence(void *unused) {
     int error = store->fence(DEADLINE_NONE);
     if (error) job_abort(EXIT_FAILURE, error_message(error));
     is_fence_pending = false;
-    doorbell_ring(&node_memory->ranks[job.rank]);
+    doorbell_ring(job.self);
     return unused;
 }
 
@@ -122,7 +138,7 @@ static void disconnect(void) {
  * twice. On one host the roll can stand in for the launcher from now on, but across hosts a later
  * session would need it. */
 static void rest(void) {
-    if (node_memory->host_count == 1) disconnect();
+    if (job.host_count == 1) disconnect();
 }
 
 static void leave(void) {
@@ -135,7 +151,7 @@ static void leave(void) {
  * short the program's last output. This runs after the program's own exit handlers and destructors.
  */
 __attribute__((destructor)) static void warn_of_early_exit(void) {
-    if (state == CONNECTED && node_memory && node_memory->ranks[job.rank].pid == getpid()) {
+    if (state == CONNECTED && node_memory && job.self->pid == getpid()) {
         dprintf(STDERR_FILENO, "tutti: rank %d exits without calling MPI_Finalize\n", job.rank);
         deadline_await_reader(STDERR_FILENO);
     }
@@ -144,7 +160,7 @@ __attribute__((destructor)) static void warn_of_early_exit(void) {
 /* Where the launcher would lose the status, ranks that are inside MPI exit with it themselves. */
 static bool ends_without_launcher(int exit_status) {
     return store->forgets_exit_status && store->forgets_exit_status() && node_memory &&
-           node_memory->host_count == 1 && roll_dismiss(exit_status);
+           job.host_count == 1 && roll_dismiss(exit_status);
 }
 
 /* Launchers drop an abort's message, and any output that they have not read yet. */

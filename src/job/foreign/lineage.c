@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/kernel_text.h"
-#include "job/bootstrap.h"
-#include "job/launcher.h"
+#include "job/launch/bootstrap.h"
+#include "job/launch/launcher.h"
 
 #include <errno.h>
 #include <stdio.h>

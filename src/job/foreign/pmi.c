@@ -3,7 +3,7 @@
 #include "job/foreign/layout.h"
 #include "job/foreign/pmi_wire.h"
 #include "job/foreign/store.h"
-#include "job/launcher.h"
+#include "job/launch/launcher.h"
 
 #include <errno.h>
 #include <fcntl.h>

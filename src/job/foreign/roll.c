@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "job/job.h"
-#include "job/node_memory.h"
+#include "job/memory/node_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -63,7 +63,7 @@ int roll_call(void) {
     int64_t now = clock_nanoseconds(), due = roll->next_call;
     if (now < due || !atomic_compare_exchange_strong(&roll->next_call, &due, now + CALL_INTERVAL))
         return ROLL_NOBODY;
-    for (int i = 0; i < node_memory->local_count; i++) {
+    for (int i = 0; i < job.local_count; i++) {
         int rank = node_memory_locals(node_memory)[i];
         /* In this order, because a rank excuses itself before it exits. One report is enough. */
         if (!is_alive(rank) && !atomic_exchange(&roll->is_excused[rank], true)) return rank;
@@ -77,7 +77,7 @@ bool roll_dismiss(int exit_status) {
         return true; /* the rank that was first sees it through */
     node_memory_wake_all(node_memory);
     int64_t deadline = clock_nanoseconds() + DISMISSAL_PATIENCE;
-    for (int i = 0; i < node_memory->local_count; i++) {
+    for (int i = 0; i < job.local_count; i++) {
         int rank = node_memory_locals(node_memory)[i];
         while (rank != job.rank && is_alive(rank)) {
             if (clock_nanoseconds() > deadline) return false;

@@ -1,6 +1,6 @@
 /* Loading libfabric takes a fifth of a second, so only jobs that need it do. */
 #include "base/error.h"
-#include "transport/fabric/endpoint.h"
+#include "transport/fabric/fabric.h"
 
 #include <dlfcn.h>
 #include <signal.h>

@@ -1,22 +1,24 @@
 #include "base/error.h"
 #include "base/interface.h"
 #include "base/settings.h"
-#include "transport/fabric/packet.h"
+#include "transport/fabric/fabric.h"
 
 #include <fnmatch.h>
+#include <rdma/fi_errno.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { API_VERSION = FI_VERSION(1, 11) };
 
 /* Packets are numbered, so no ordering is asked for. */
-static int ask_for_offers(uint64_t further_capabilities, struct fi_info **offers) {
+static int ask_for_offers(int64_t packet_bytes, uint64_t further_capabilities,
+                          struct fi_info **offers) {
     struct fi_info *hints = libfabric.dupinfo(NULL);
     if (!hints) return -FI_ENOMEM;
     hints->caps = FI_MSG | FI_TAGGED | further_capabilities;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
-    hints->ep_attr->max_msg_size = sizeof(struct frame) + WIRE_CHUNK_BYTES;
+    hints->ep_attr->max_msg_size = (size_t)packet_bytes;
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
@@ -62,10 +64,10 @@ static int refuse_interface(const struct fi_info *offers) {
                      settings.interface, names);
 }
 
-int provider_choose(struct fi_info **chosen) {
+int provider_choose(int64_t packet_bytes, struct fi_info **chosen) {
     struct fi_info *offers;
-    int result = ask_for_offers(FI_RMA, &offers);
-    if (result == -FI_ENODATA) result = ask_for_offers(0, &offers);
+    int result = ask_for_offers(packet_bytes, FI_RMA, &offers);
+    if (result == -FI_ENODATA) result = ask_for_offers(packet_bytes, 0, &offers);
     if (result)
         return error_new(MPI_ERR_OTHER,
                          "libfabric has no provider of reliable datagrams (%s); TUTTI_PROVIDER is "
@@ -78,7 +80,7 @@ int provider_choose(struct fi_info **chosen) {
     return error;
 }
 
-bool provider_confirms_delivery(const struct fi_info *chosen) {
+static bool confirms_delivery(const struct fi_info *chosen) {
     struct fi_info *hints = libfabric.dupinfo(chosen), *offers = NULL;
     if (!hints) return false;
     hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
@@ -86,4 +88,13 @@ bool provider_confirms_delivery(const struct fi_info *chosen) {
     libfabric.freeinfo(offers);
     libfabric.freeinfo(hints);
     return does;
+}
+
+unsigned provider_capabilities(const struct fi_info *chosen) {
+    bool has_rma = chosen->caps & FI_RMA;
+    bool uses_tcp =
+        !fnmatch("@(tcp|net|sockets)?(;*)", chosen->fabric_attr->prov_name, FNM_EXTMATCH);
+    return (has_rma ? NETMOD_GETS : 0) | (has_rma && confirms_delivery(chosen) ? NETMOD_PUTS : 0) |
+           (chosen->domain_attr->mr_mode & FI_MR_LOCAL ? NETMOD_REGISTERS_ALL : 0) |
+           (uses_tcp ? NETMOD_ON_TCP : 0);
 }

@@ -1,12 +1,12 @@
 /* The sender's side: room in a ring, and chunks from the pool. */
-#include "job/bulletin.h"
+#include "job/diagnosis/failure_broadcast.h"
 #include "transport/shm/shm.h"
 
+#include <string.h>
+#include <unistd.h>
+
+_Static_assert(sizeof(struct shm_rank) == (LANE_COUNT + 1) * LINE_PAIR, "it fills its section");
 _Static_assert(sizeof(struct cell) == CACHE_LINE, "a cell is one cache line");
-_Static_assert(sizeof(struct ring) <= NODE_BYTES_PER_PAIR / LANE_COUNT,
-               "rings keep within their share");
-_Static_assert((int64_t)POOL_CHUNKS *CHUNK_BYTES <= NODE_TRANSPORT_BYTES_PER_RANK / LANE_COUNT,
-               "the pool keeps within its share");
 
 static void queue_push(struct chunk_queue *queue, struct chunk *chunk) {
     *(queue->count++ ? &queue->last->next : &queue->first) = chunk;
@@ -20,21 +20,52 @@ static struct chunk *queue_pop(struct chunk_queue *queue) {
     return chunk;
 }
 
-static void open_pool(struct port *port) {
-    int64_t pool = node_memory_allocate((int64_t)POOL_CHUNKS * CHUNK_BYTES);
-    for (int64_t i = 0; i < POOL_CHUNKS; i++) {
-        port->chunks[i].offset = pool + i * CHUNK_BYTES;
+/* Receivers map their senders' pools, so tight limits make all pools smaller. With no pool at all,
+ * each ring still has its spare chunk. */
+static void reserve_pool(struct port *port) {
+    int64_t share = node_memory_allowance() / 4 / job.local_count;
+    int64_t bytes =
+        min64((int64_t)POOL_CHUNKS * CHUNK_BYTES, share & -(int64_t)NETWORK_CHUNK_BYTES);
+    port->pool.offset = -1;
+    if (bytes && !region_reserve(bytes, &port->pool.offset)) port->pool.bytes = bytes;
+    shm_rank_of(process_record(job.rank))->lanes[port->lane].pool = port->pool;
+}
+
+static void map_pool(struct port *port) {
+    struct mapping pool;
+    job_require(region_map_own(node_memory_file, port->pool, (struct extent){0}, &pool));
+    for (int64_t i = 0; i < port->pool.bytes / CHUNK_BYTES; i++) {
+        port->chunks[i].start = pool.start + i * CHUNK_BYTES;
+        port->chunks[i].place = round_up(sizeof(struct ring), getpagesize()) + i * CHUNK_BYTES;
         queue_push(&port->free_chunks, &port->chunks[i]);
     }
 }
 
-static void open_ring(struct link *link) {
-    bool is_to_guest = link->rank >= job.size;
-    int64_t offset =
-        is_to_guest ? guest_ring_open(link) : node_memory_allocate(sizeof(struct ring));
-    link->out = node_memory_at(offset);
-    link->spare.offset = offset + (int64_t)offsetof(struct ring, spare_chunk);
-    if (!is_to_guest) atomic_store(node_memory_link(link->lane, job.rank, link->rank), offset);
+static void open_ring(struct link *link, uint32_t consumed) {
+    struct port *port = link->port;
+    struct extent ring = {.bytes = sizeof(struct ring)};
+    job_require(region_reserve(ring.bytes, &ring.offset));
+    job_require(region_map_own(node_memory_file, ring, (struct extent){0}, &link->out_mapping));
+    if (!port->pool.offset) reserve_pool(port);
+    link->is_quiet = false;
+    link->out = (struct ring *)link->out_mapping.start;
+
+    link->out->consumed = consumed;
+    link->room_until = consumed + RING_CELLS;
+    link->spare.start = link->out->spare_chunk;
+    link->spare.place = offsetof(struct ring, spare_chunk);
+    port_mark_lane_used(link->peer, link->lane);
+    if (link->rank >= job.size) return dynamic_ring_list(link, ring.offset);
+    if (!port->section) section_open(port);
+    *section_ring_offset(port, port->self, link->peer) = ring.offset;
+}
+
+void shm_open_ring(struct link *link) { open_ring(link, link->sent); }
+
+static void start_quietly(struct link *link) {
+    if (!link->port->section) section_open(link->port);
+    link->is_quiet = true;
+    link->out = link->port->quiet_out;
     port_mark_lane_used(link->peer, link->lane);
 }
 
@@ -43,6 +74,7 @@ static void reclaim(struct link *link) {
     /* Acquire: pairs with link_consume. */
     uint32_t consumed = atomic_load_explicit(&link->out->consumed, memory_order_acquire);
     if (process_is_dead(link->rank)) consumed = link->sent;
+    assert(link->sent - consumed <= RING_CELLS);
     link->room_until = consumed + RING_CELLS;
     while (link->held.count && (int32_t)(consumed - link->held.first->cell_number) >= 0) {
         struct chunk *chunk = queue_pop(&link->held);
@@ -51,16 +83,22 @@ static void reclaim(struct link *link) {
     }
 }
 
-void shm_close_ring(struct link *link) {
+void shm_close_output(struct link *link) {
     if (!link->out) return;
     link->out->consumed = link->sent;
     reclaim(link);
-    guest_ring_close(link->out);
+    dynamic_ring_unlist(link);
+    region_unmap(&link->out_mapping);
+    region_release(link->out_mapping.offset, link->out_mapping.bytes);
 }
 
 bool shm_find_room(struct link *link) {
-    if (!link->out) open_ring(link);
-    reclaim(link);
+    if (!link->out && link->rank < job.size && section_has_inboxes()) start_quietly(link);
+    if (!link->out || (link->is_quiet && inbox_link_is_busy(link))) shm_open_ring(link);
+    if (link->is_quiet)
+        link->room_until = link->sent + 1;
+    else
+        reclaim(link);
     return link->sent != link->room_until;
 }
 
@@ -68,14 +106,14 @@ bool shm_find_room(struct link *link) {
  * ranks are many, that would waste memory, so each waits until it has used its pool up. */
 static bool should_touch_pool(const struct port *port, int64_t bytes) {
     return bytes > COPY_PREPARE_LIMIT && !port->is_pool_touched &&
-           (node_memory->local_count <= NODE_FEW_RANKS || !port->free_chunks.count);
+           (job.local_count <= NODE_FEW_RANKS || !port->free_chunks.count);
 }
 
 static NOINLINE struct chunk *find_chunk(struct link *link, int64_t bytes) {
     struct port *port = link->port;
-    if (!port->chunks[0].offset) open_pool(port);
+    if (!port->chunks[0].start && port->pool.bytes) map_pool(port);
     if (should_touch_pool(port, bytes)) {
-        node_memory_touch(port->chunks[0].offset, (int64_t)POOL_CHUNKS * CHUNK_BYTES);
+        region_touch(port->chunks[0].start, port->pool.bytes);
         port->is_pool_touched = true;
     }
     reclaim(link);
@@ -89,22 +127,45 @@ static NOINLINE struct chunk *find_chunk(struct link *link, int64_t bytes) {
     return link->spare.holder ? NULL : &link->spare;
 }
 
+static char *lend(struct link *link, struct chunk *chunk, struct cell *cell, uint32_t number) {
+    chunk->holder = link;
+    chunk->cell_number = number;
+    queue_push(&link->held, chunk);
+    cell->chunk = chunk->place - ((char *)cell - (char *)link->out);
+    return chunk->start;
+}
+
 void *shm_take_chunk(struct link *link, struct cell *cell, int64_t bytes) {
+    if (unlikely(link->is_quiet)) {
+        link->has_quiet_chunk = true;
+        return link->out->spare_chunk;
+    }
     struct chunk_queue *free_chunks = &link->port->free_chunks;
     bool is_easy = link->held.count < LINK_CHUNKS && free_chunks->count &&
                    !should_touch_pool(link->port, bytes);
     struct chunk *chunk = likely(is_easy) ? queue_pop(free_chunks) : find_chunk(link, bytes);
-    if (!chunk) return NULL;
-    chunk->holder = link;
-    chunk->cell_number = link->sent + 1;
-    queue_push(&link->held, chunk);
-    char *room = node_memory_at(chunk->offset);
-    cell->chunk = room - (char *)cell;
-    return room;
+    return chunk ? lend(link, chunk, cell, link->sent + 1) : NULL;
 }
 
-void shm_knock(struct link *link) {
+/* The packet in hand becomes the first of a new ring. */
+static void move_to_ring(struct link *link, const struct cell *cell) {
+    const char *chunk = link->out->spare_chunk;
+    open_ring(link, link->sent - 1);
+    struct cell *first = &link->out->cells[(link->sent - 1) % RING_CELLS];
+    first->kind = cell->kind;
+    first->bytes = cell->bytes;
+    memcpy(first->header, cell->header, sizeof cell->header);
+    memcpy(first->payload, cell->payload, sizeof cell->payload);
+    if (link->has_quiet_chunk)
+        memcpy(lend(link, &link->spare, first, link->sent), chunk, cell->bytes);
+    /* Release: as in link_publish. */
+    atomic_store_explicit(&first->number, link->sent, memory_order_release);
+}
+
+void shm_announce(struct link *link, const struct cell *cell) {
+    if (link->is_quiet && !inbox_put(link, cell)) move_to_ring(link, cell);
+    link->has_quiet_chunk = false;
     /* Release: a receiver that takes the bit sees the ring and the cell. */
-    atomic_fetch_or_explicit(&link->peer->knocks[link->lane].bits, shm_knock_of(link->port->self),
-                             memory_order_release);
+    atomic_fetch_or_explicit(&shm_rank_of(link->process)->lanes[link->lane].bits,
+                             shm_pending_bit_of(link->port->self), memory_order_release);
 }

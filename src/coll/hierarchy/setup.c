@@ -1,0 +1,202 @@
+#include "coll/hierarchy/setup.h"
+
+#include "base/error.h"
+#include "coll/algorithms/algorithms.h"
+
+#include <stdlib.h>
+
+/* Each round is an allgather of ballots over the host. */
+enum round { ROUND_PLACES, ROUND_SLOTS, ROUND_OPENED };
+
+struct ballot {
+    union {
+        struct place place;
+        int64_t slots; /* of the rank's last tier, if it reserves those */
+    };
+    bool refuses;
+};
+
+struct agreement {
+    struct hierarchy_setup *setup;
+    const struct placement *placement;
+    struct subgroup host;
+    enum round round;
+    struct list held;
+    struct coll_call call;
+    struct execution execution;
+    struct ballot ballots[];
+};
+
+static void close_teams(struct hierarchy_setup *setup) {
+    for (int t = 0; setup->teams && t < setup->hierarchy.tier_count; t++)
+        if (setup->teams[t]) team_close(setup->teams[t]);
+    free(setup->teams);
+    setup->teams = NULL;
+}
+
+/* Not the leader, so a rank reserves for at most one tier. */
+enum { RESERVER = 1 };
+
+static bool anyone_refuses(const struct agreement *agreement) {
+    bool refuses = false;
+    for (int seat = 0; seat < agreement->host.size; seat++)
+        refuses |= agreement->ballots[seat].refuses;
+    return refuses;
+}
+
+static void vote(struct agreement *agreement, enum round round, struct ballot ballot) {
+    agreement->round = round;
+    agreement->ballots[agreement->host.me] = ballot;
+    execution_start(&agreement->execution);
+}
+
+static void conclude(struct agreement *agreement, int error) {
+    struct hierarchy_setup *setup = agreement->setup;
+    if (error || anyone_refuses(agreement)) close_teams(setup);
+    setup->agreement = NULL;
+    setup->error = error;
+    execution_destroy(&agreement->execution);
+    LIST_FOR_EACH (link, &agreement->held) {
+        struct held_call *call = CONTAINER_OF(link, struct held_call, link);
+        call->resume(call);
+    }
+    free(agreement);
+}
+
+static int build_hierarchy(struct agreement *agreement) {
+    struct hierarchy_setup *setup = agreement->setup;
+    struct place *places = malloc((size_t)agreement->host.size * sizeof *places);
+    if (!places) return error_no_memory("the ranks' places");
+    for (int seat = 0; seat < agreement->host.size; seat++)
+        places[seat] = agreement->ballots[seat].place;
+    int error = hierarchy_init(&setup->hierarchy, agreement->placement,
+                               agreement->execution.comm->rank, setup->grouping, places);
+    free(places);
+    return error;
+}
+
+static void reserve_slots(struct agreement *agreement) {
+    int error = build_hierarchy(agreement);
+    if (error) {
+        conclude(agreement, error);
+        return;
+    }
+    const struct hierarchy *hierarchy = &agreement->setup->hierarchy;
+    struct ballot ballot = {0};
+    for (int t = 0; t < hierarchy->tier_count; t++) {
+        const struct subgroup *tier = &hierarchy->tiers[t].subgroup;
+        if (tier->me != RESERVER) continue;
+        ballot.slots = team_reserve(tier->size);
+        ballot.refuses = !ballot.slots;
+    }
+    vote(agreement, ROUND_SLOTS, ballot);
+}
+
+/* Declines the slots if there is no place for the team. Returns whether they are open. */
+static bool open_team(struct team **team, int64_t slots, const struct subgroup *tier,
+                      struct comm *comm) {
+    process_t *members = team ? malloc((size_t)tier->size * sizeof *members) : NULL;
+    for (int i = 0; members && i < tier->size; i++)
+        members[i] = group_process(comm->group, tier->ranks[i]);
+    bool is_open = members && !team_open(slots, members, tier->size, comm, team);
+    if (!members && slots) team_decline(slots, tier->size);
+    free(members);
+    return is_open;
+}
+
+static void open_teams(struct agreement *agreement) {
+    struct hierarchy_setup *setup = agreement->setup;
+    const struct hierarchy *hierarchy = &setup->hierarchy;
+    if (!anyone_refuses(agreement))
+        setup->teams = calloc((size_t)hierarchy->tier_count + 1, sizeof(struct team *));
+    struct ballot ballot = {.refuses = !setup->teams};
+    for (int t = 0; t < hierarchy->tier_count; t++) {
+        const struct subgroup *tier = &hierarchy->tiers[t].subgroup;
+        int seat = placement_seat(agreement->placement, tier->ranks[RESERVER]);
+        ballot.refuses |=
+            !open_team(setup->teams ? &setup->teams[t] : NULL, agreement->ballots[seat].slots, tier,
+                       agreement->execution.comm);
+    }
+    vote(agreement, ROUND_OPENED, ballot);
+}
+
+static void on_report(struct execution *execution) {
+    struct agreement *agreement = CONTAINER_OF(execution, struct agreement, execution);
+    LIST_FOR_EACH (link, &agreement->held)
+        CONTAINER_OF(link, struct held_call, link)->request->peer = execution->awaited;
+    if (execution->steps_left) return;
+    if (execution->error || agreement->round == ROUND_OPENED)
+        conclude(agreement, execution->error);
+    else if (agreement->round == ROUND_PLACES)
+        reserve_slots(agreement);
+    else
+        open_teams(agreement);
+}
+
+static int prepare_rounds(struct agreement *agreement) {
+    int size = agreement->host.size;
+    struct pieces ballots = pieces_even(
+        (struct region){BUFFER_RECEIVE, 0, size * (int64_t)sizeof(struct ballot)}, size, 1);
+    agreement->call.receive.first = buffer_of_bytes(agreement->ballots, sizeof(struct ballot));
+    struct schedule *schedule;
+    int error = schedule_create(&schedule);
+    if (error) return error;
+    /* Through one rank, as that needs the fewest pairs to set up rings. */
+    struct problem problem = {COLL_GATHER,
+                              agreement->host,
+                              .radix = 4,
+                              .unit = 1,
+                              .input = pieces_one(pieces_at(&ballots, agreement->host.me)),
+                              .output = ballots};
+    knomial_gather(schedule, &problem);
+    problem.kind = COLL_BCAST;
+    knomial_bcast(schedule, &problem);
+    error = schedule_seal(schedule);
+    return error ? error : execution_init(&agreement->execution, schedule, &ballots, &ballots);
+}
+
+int setup_create(struct comm *comm, const struct placement *placement, struct grouping grouping,
+                 int tag, struct hierarchy_setup **created) {
+    static _Atomic uint64_t serial;
+    struct subgroup host = placement_host_subgroup(placement, comm->rank);
+    struct hierarchy_setup *setup = malloc(sizeof *setup);
+    struct agreement *agreement =
+        calloc(1, sizeof *agreement + (size_t)host.size * sizeof(struct ballot));
+    int error = setup && agreement ? MPI_SUCCESS : error_no_memory("a collective's teams");
+    if (!error) {
+        *setup = (struct hierarchy_setup){
+            .grouping = grouping, ++serial, .lane = comm->lane, .agreement = agreement};
+        *agreement = (struct agreement){setup, placement, host,
+                                        .execution = {&agreement->call, comm,
+                                                      execution_context(comm, CHANNEL_SLOTS, tag),
+                                                      .report = on_report}};
+        list_init(&agreement->held);
+        error = prepare_rounds(agreement);
+    }
+    if (error) {
+        if (agreement) execution_destroy(&agreement->execution);
+        free(agreement);
+        free(setup);
+        return error;
+    }
+    *created = setup;
+    if (grouping.levels)
+        vote(agreement, ROUND_PLACES, (struct ballot){.place = hardware_place()});
+    else
+        reserve_slots(agreement);
+    return MPI_SUCCESS;
+}
+
+void setup_destroy(struct hierarchy_setup *setup) {
+    if (!setup) return;
+    lane_lock(setup->lane);
+    close_teams(setup);
+    lane_unlock_unchanged(setup->lane);
+    hierarchy_destroy(&setup->hierarchy);
+    free(setup);
+}
+
+void setup_hold(struct hierarchy_setup *setup, struct held_call *call) {
+    call->request->peer = setup->agreement->execution.awaited;
+    list_append(&setup->agreement->held, &call->link);
+}

@@ -1,0 +1,142 @@
+#include "job/wait/wait.h"
+
+#include "base/clock.h"
+#include "base/observer.h"
+#include "job/wait/doorbell.h"
+
+#include <sched.h>
+
+enum {
+    SPINS = 1024,
+    CROWDED_SPINS = 40, /* about the cost of a context switch */
+    /* Waking takes tens of microseconds, which after this long is a small part of the wait. */
+    YIELDING_TIME = 2 * MILLISECOND,
+    DOZING_TIME = MILLISECOND,
+    SLEEPING_TIME = 200 * MILLISECOND,
+    NAPPING_TIME = 200 * MICROSECOND,
+    /* A yield that takes this long has let another process run. */
+    CONTESTED_YIELD_TIME = 8 * MICROSECOND,
+    /* One that takes this long has lost a time slice to a process that does not yield back. Waking
+     * costs little beside a network's latency, so a job that spans hosts then sleeps instead. */
+    LOST_SLICE_TIME = MILLISECOND,
+    SHYNESS_TIME = 100 * MILLISECOND,
+};
+
+THREAD_LOCAL uint32_t wait_spin_limit;
+
+/* The same, but that in a profiled job every pause must come here. */
+static THREAD_LOCAL uint32_t spin_limit;
+static THREAD_LOCAL int64_t shy_of_yielding_until;
+static _Atomic int drowsy_threads;
+
+/* Kept only when ranks share cores: whether the rank has given its core to another. */
+static _Atomic bool *has_yielded(const struct node_rank *rank) {
+    return node_section_of(node_memory, SECTION_WAIT, rank);
+}
+
+static bool is_neighbor(process_t process) {
+    return process < job.size && node_memory_has_rank(node_memory, (int)process);
+}
+
+static void arm(struct waiter *waiter) {
+    waiter->doorbell = atomic_fetch_or(&job.self->doorbell, DOORBELL_ARMED) | DOORBELL_ARMED;
+    waiter->phase = WAITER_ARMED;
+}
+
+static void nap(void) { nanosleep(&(struct timespec){.tv_nsec = NAPPING_TIME}, NULL); }
+
+static void yield_crowded(void) {
+
+    atomic_store_explicit(has_yielded(job.self), true, memory_order_relaxed);
+    sched_yield();
+    atomic_store_explicit(has_yielded(job.self), false, memory_order_relaxed);
+}
+
+/* Another job or thread may be on our cores, perhaps just where the awaited one would run. */
+static void yield_and_adapt(int64_t now) {
+    sched_yield();
+    int64_t taken = clock_nanoseconds() - now;
+    if (taken > LOST_SLICE_TIME && job.host_count > 1) shy_of_yielding_until = now + SHYNESS_TIME;
+    bool was_contested = taken > CONTESTED_YIELD_TIME;
+    spin_limit = was_contested ? spin_limit / 2 : (uint32_t)min64(2 * spin_limit + 16, SPINS);
+    wait_spin_limit = observer ? 0 : spin_limit;
+}
+
+/* Even when cores are short, a rank that is running on another may answer before a switch ends. */
+static bool is_worth_spinning_for(const struct waiter *waiter, process_t awaited) {
+    return job.crowded && waiter->spins <= CROWDED_SPINS && awaited != PROCESS_UNKNOWN &&
+           awaited != job.rank && is_neighbor(awaited) &&
+           !atomic_load_explicit(has_yielded(&node_memory->ranks[awaited]), memory_order_relaxed);
+}
+
+static void yield(struct waiter *waiter, bool may_sleep) {
+    int64_t before = clock_nanoseconds();
+    if (waiter->phase == WAITER_SPINNING) {
+        waiter->phase = WAITER_YIELDING;
+        waiter->since = before;
+        if (!waiter->began) waiter->began = before;
+    }
+    if (before - waiter->since > YIELDING_TIME || before < shy_of_yielding_until) {
+        if (!may_sleep) return nap();
+        drowsy_threads++;
+        node_memory->sleeping++;
+        arm(waiter);
+        return;
+    }
+    if (job.crowded)
+        yield_crowded();
+    else
+        yield_and_adapt(before);
+}
+
+static void sleep_until_rung(struct waiter *waiter) {
+    struct node_rank *self = job.self;
+    uint32_t armed = waiter->doorbell, asleep = armed | DOORBELL_ASLEEP;
+    if (!threads_active() && atomic_compare_exchange_strong(&self->doorbell, &armed, asleep))
+        waiter->doorbell = asleep;
+    doorbell_wait(self, waiter->doorbell, SLEEPING_TIME);
+}
+
+/* Each call takes one step towards sleep, so that the caller looks again between steps. */
+static void rest(struct waiter *waiter, process_t awaited, wait_hook *hook) {
+    if (hook && !hook(waiter, awaited)) return;
+    if (is_worth_spinning_for(waiter, awaited) && !waiter_is_drowsy(waiter)) {
+        cpu_relax();
+        return;
+    }
+    waiter->spins = job.crowded ? 1 : SPINS;
+    struct node_rank *self = job.self;
+    if (!waiter_is_drowsy(waiter)) {
+        yield(waiter, hook);
+    } else if (self->doorbell != waiter->doorbell) {
+        /* Rung, but not for this wait. If it was for a busy thread, arming again at once would cost
+         * a system call for each of that thread's messages. */
+        if (threads_active()) nap();
+        arm(waiter);
+    } else if (waiter->phase == WAITER_ARMED) {
+        doorbell_wait(self, waiter->doorbell, DOZING_TIME);
+        waiter->phase = WAITER_DOZED;
+    } else {
+        sleep_until_rung(waiter);
+    }
+}
+
+void waiter_rest(struct waiter *waiter, process_t awaited, wait_hook *hook) {
+    if (likely(!observer)) return rest(waiter, awaited, hook);
+    if (waiter->spins == 1) observer->on_wait_begun();
+    if (waiter->spins <= spin_limit)
+        cpu_relax();
+    else
+        rest(waiter, awaited, hook);
+    observer->on_waited(awaited);
+}
+
+/* A thread that arms just now is not woken, but it only dozes before it looks again. */
+void waiter_disarm(void) {
+    struct node_rank *self = job.self;
+    if (--drowsy_threads == 0)
+        doorbell_disarm(self);
+    else if (doorbell_lacks_watcher(self))
+        doorbell_wake(self);
+    node_memory->sleeping--;
+}

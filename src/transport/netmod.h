@@ -1,0 +1,89 @@
+/* What a network must do. A netmod (network module) is a table of operations on reliable,
+ * unordered datagrams, and each that is opened is an object with no state outside itself.
+ * network/ builds links on this, and makes no two calls on one object at once.
+ *
+ * Operations give 0, -EAGAIN to be called again later, or another negative number for `explain`. */
+#pragma once
+
+#include "job/process/address.h"
+
+enum netmod_capability {
+    NETMOD_GETS = 1,
+    NETMOD_PUTS = 2,          /* and one completes only once its data has arrived */
+    NETMOD_REGISTERS_ALL = 4, /* local buffers need a region too */
+    NETMOD_ON_TCP = 8,        /* a name is a sockaddr at which the kernel accepts connections */
+};
+
+/* A tagged send goes to the tagged receive that has its tag, whichever is posted first. */
+enum netmod_verb {
+    NETMOD_SEND,
+    NETMOD_RECEIVE,
+    NETMOD_SEND_TAGGED,
+    NETMOD_RECEIVE_TAGGED,
+    NETMOD_GET,
+    NETMOD_PUT,
+};
+
+/* What a region is for, as bits: one for each verb, and this one for peers' gets and puts. */
+enum { NETMOD_FOR_PEERS = 1 << (NETMOD_PUT + 1) };
+
+/* By which a peer reaches a region. */
+struct remote_key {
+    uint64_t key, first_address;
+    bool is_valid;
+};
+
+struct netmod_operation {
+    void *scratch[8]; /* the netmod's, until the operation completes */
+    enum netmod_verb verb;
+    void *start;
+    int64_t bytes;
+    void *region;         /* that holds the buffer; NULL if none is needed */
+    uint64_t destination; /* not for receives */
+    uint64_t tag;         /* or the key, for a get or put */
+    uint64_t remote_address;
+};
+
+struct netmod_completion {
+    struct netmod_operation *operation; /* NULL for a failure of none in particular */
+    int64_t result;                     /* the bytes of a receive, or 0; negative for a failure */
+};
+
+/* The first member of each implementation's object. */
+struct netmod {
+    const struct netmod_ops *ops;
+    unsigned capabilities;
+    int64_t inject_limit, transfer_limit; /* in bytes; the second holds at least a packet */
+    int64_t receive_limit;                /* how many may be posted, tagged or not */
+    int wait_descriptor;                  /* readable when there is news; -1 if there is none */
+    char description[200];                /* such as "libfabric's tcp provider on eth0" */
+    struct network_address *address;      /* with its provider and name; `close` frees it */
+};
+
+struct netmod_ops {
+    /* Between these two nothing is posted or completes, and regions are removed. */
+    void (*stop)(struct netmod *netmod);
+    void (*close)(struct netmod *netmod);
+    const char *(*explain)(int result);
+
+    int (*add_address)(struct netmod *netmod, const struct network_address *address,
+                       uint64_t *destination);
+    void (*remove_address)(struct netmod *netmod, uint64_t destination);
+
+    /* A short send that needs no region, and has no completion. */
+    int (*inject)(struct netmod *netmod, uint64_t destination, const void *start, int64_t bytes);
+    int (*post)(struct netmod *netmod, struct netmod_operation *operation);
+    /* Advances all operations, and gives the number that have ended. */
+    int (*poll)(struct netmod *netmod, struct netmod_completion *completions, int capacity);
+    /* Gives 0 if it is safe to sleep on the descriptor, and -EAGAIN if there is news. */
+    int (*prepare_to_sleep)(struct netmod *netmod);
+
+    /* `key` is filled in for NETMOD_FOR_PEERS. */
+    int (*add_region)(struct netmod *netmod, void *start, int64_t bytes, unsigned uses,
+                      void **region, struct remote_key *key);
+    void (*remove_region)(struct netmod *netmod, void *region);
+};
+
+/* Opens the network that suits this host and the settings. These give MPI's errors. */
+int netmod_open(int64_t packet_bytes, struct netmod **netmod);
+int netmod_open_fabric(int64_t packet_bytes, struct netmod **netmod);

@@ -1,0 +1,106 @@
+/* Links to other hosts, over any netmod. network/ implements this. */
+#pragma once
+
+#include "job/diagnosis/probe_answer.h"
+#include "transport/link.h"
+#include "transport/netmod.h"
+
+/* Opens a netmod, and stores this rank's address. Any number of ports may then share it. */
+struct network;
+int network_open(struct network **network);
+int network_add_port(struct network *network, struct port *port);
+void network_close(struct port *port); /* for all of them */
+
+/* For a rank of this job. The address has the length 0 until it has come. */
+int network_look_up(struct port *port, int rank, const struct network_address **address);
+
+/* Whether a process with this address could be reached. */
+int network_check_address(struct port *port, const struct network_address *address);
+void network_forget_address(struct port *port, process_t process);
+
+/* connection.c and arrival.c: packets. These need the link's lane locked; link.h says what most do.
+ */
+
+int connection_attach(struct link *link);
+bool connection_find_room(struct link *link);
+void *connection_take_chunk(struct link *link);
+void connection_send(struct link *link, const struct cell *cell);
+bool connection_poll(struct port *port, bool thoroughly);
+
+/* Whether the peer has sent anything yet. */
+bool connection_has_heard(const struct link *link);
+
+/* Call until it returns true, when the peers have handled all that the port sent before. */
+bool connection_flush(struct port *port);
+
+/* parting.c. Tells the peers what has been handled, so that they can end without this process. */
+void connection_confirm(struct port *port);
+bool connection_has_confirmed(struct port *port); /* whether the provider is done with that */
+
+/* Call until it returns true, when the peers have said that they have all that the port sent. */
+bool connection_seek_confirmation(struct port *port);
+
+/* Call in each poll while an answer is due. If the peer has ended instead, its stage will say so.
+ */
+void connection_await_handling(struct link *link);
+
+/* dynamic_connection.c. Tells a dynamic process what has been handled, so that it can end without
+ * this process. */
+void dynamic_connection_confirm(struct link *link);
+
+/* As connection_flush, which leaves dynamic processes out. */
+bool dynamic_connection_flush(struct link *link);
+void dynamic_connection_say_farewell(struct link *link);
+
+/* A connection can be detached once it is idle: the netmod has none of its packets. */
+bool connection_is_idle(const struct link *link);
+void connection_detach(struct link *link);
+
+/* Makes later flushes ignore all that was sent until now, since its receivers may leave. */
+void connection_settle(struct port *port);
+
+/* Adds the port's packets to the counts. Returns false while a transfer is under way. */
+bool connection_count_packets(const struct port *port, struct packet_counts *packets);
+
+/* zero_copy.c: moving data between the program's own buffers. `on_done` runs within a later
+ * connection_poll of the link's port. Where these refuse, packets can carry the data instead. */
+struct zcopy {
+    void *start;
+    int64_t bytes;
+    void (*on_done)(void *owner);
+    void *owner;
+};
+
+/* The sender asks first. Then the receiver starts, and tells the sender the tag. */
+bool zcopy_could_send(struct link *link, void *start, int64_t bytes);
+bool zcopy_receive(struct link *link, struct zcopy zcopy, uint64_t *tag);
+int zcopy_send(struct link *link, struct zcopy zcopy, uint64_t tag);
+
+/* Memory that other hosts may read and write. */
+struct exposure {
+    void *region; /* NULL if the network cannot do it */
+    struct remote_key key;
+};
+
+struct exposure zcopy_expose(struct port *port, void *start, int64_t bytes);
+void zcopy_conceal(struct port *port, const struct exposure *exposure);
+
+/* A write is done once the data is in the peer's memory. */
+bool zcopy_access(struct link *link, struct zcopy zcopy, bool is_read, struct remote_key key,
+                  int64_t offset);
+
+/* keepalive.c: telling a silent peer from a broken network, where that is NETMOD_ON_TCP. Elsewhere
+ * these do nothing.
+ *
+ * Fails unless the rank's host answers within ten seconds, and then sets errno. */
+int keepalive_probe(const struct link *link);
+
+/* The same, and then ends the job should that host ever stop answering. For one rank only. */
+int keepalive_hold(const struct link *link);
+void keepalive_drop(void);
+
+/* For a rank that may wait for no other: it takes a line to the first that it hears from. */
+void keepalive_hold_later(void);
+
+/* The error for a rank that cannot be reached, with its host and what was tried. */
+COLD int link_error(const char *what, const struct link *link, const char *cause);

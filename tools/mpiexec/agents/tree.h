@@ -1,0 +1,41 @@
+/* The agents of one mpiexec form a tree, in which each starts its children. A job on mpiexec's own
+ * host has only the root, and then sending does nothing. */
+#pragma once
+
+#include "mpiexec/agents/message.h"
+
+#include <sys/types.h>
+
+enum { ROOT_AGENT = 0 };
+
+/* `taker` gets each message for this agent, and returns whether it makes sense. Any agent but the
+ * root has its parent on stdin and stdout. */
+void tree_open(bool as_root, bool (*taker)(const struct message *));
+
+bool tree_is_root(void);
+int tree_own_agent(void);
+const char *tree_own_host(void); /* as the user named it; NULL at the root */
+
+/* At the root: the number of the host's agent, which is started if it is new. */
+int tree_agent_on(const char *host);
+
+void tree_send_up(struct message message);
+void tree_send_down(int to, struct message message);
+
+/* Sends what has gathered, and any heartbeats that are due. */
+void tree_flush(void);
+
+/* Gives up on neighbours that have long been silent. Returns when to call it again. */
+int64_t tree_check_neighbours(int64_t now);
+
+bool tree_has_lost_parent(void);
+
+/* These two concern the commands that started the children. */
+bool tree_has_process(pid_t pid);
+void tree_take_exit(pid_t pid, int status);
+
+/* Stops waiting for children that have not answered yet, and returns whether there were any. */
+bool tree_cancel_calls(void);
+
+/* Once the children are done, tells the parent so. Returns whether the agent may exit. */
+bool tree_leave(void);

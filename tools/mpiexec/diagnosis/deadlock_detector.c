@@ -1,0 +1,123 @@
+/* A thread answers a probe as stuck only if it has armed its doorbell, looked and found nothing,
+ * and whatever could help it would ring. Suppose that every thread says so in two probes in a row,
+ * that no doorbell has rung between them, and that each packet sent has been received. Then all
+ * were idle at one moment with nothing on its way, and that lasts for ever. No clock enters into
+ * this, so a slow rank or network cannot be accused. A third probe brings the details. */
+#include "mpiexec/diagnosis/deadlock_detector.h"
+
+#include "base/clock.h"
+#include "mpiexec/agents/tree.h"
+#include "mpiexec/diagnosis/probe.h"
+#include "mpiexec/diagnosis/report.h"
+#include "mpiexec/diagnosis/status.h"
+#include "mpiexec/events.h"
+#include "mpiexec/fail.h"
+#include "mpiexec/plan/options.h"
+#include "mpiexec/verdict.h"
+
+#include <string.h>
+
+enum { CHECKING_INTERVAL = 500 * MILLISECOND };
+
+/* For a host that is being started, or is about to be found lost. */
+static const int64_t patience_with_hosts = (int64_t)3 * SECOND;
+
+enum purpose { IDLE, FIRST_CHECK, SECOND_CHECK, LAST_CHECK, STATUS, TIMEOUT };
+
+static struct launch *watched;
+static enum purpose purpose;
+static uint32_t question;
+static struct tally total, previous;
+static struct bytes snapshots;
+static int64_t began, next_check, give_up_at, timeout_at = never;
+
+void detector_open(struct launch *launch) {
+    watched = launch;
+    began = clock_nanoseconds();
+    next_check = began + CHECKING_INTERVAL;
+    if (options.timeout > 0) timeout_at = began + (int64_t)(options.timeout * SECOND);
+    status_listen();
+}
+
+static void ask(enum purpose next) {
+    purpose = next;
+    question = 2 * (question / 2 % (INT32_MAX / 2) + 1);
+    if (purpose >= LAST_CHECK) question |= QUESTION_WANTS_DETAILS;
+    previous = total;
+    total = (struct tally){0};
+    snapshots.length = 0;
+    give_up_at = clock_nanoseconds() + patience_with_hosts;
+    if (watched->host_of)
+        tree_send_down(EVERY_AGENT, launch_message(watched, MESSAGE_PROBE, 0, (int)question));
+    probe_begin(watched, question);
+}
+
+bool detector_take(const struct message *message) {
+    struct reader reader = reader_of(message);
+    const void *bytes = reader_bytes(&reader, sizeof(struct tally));
+    if (!bytes || !watched) return false;
+    if (purpose == IDLE || (uint32_t)message->number != question) return true;
+    struct tally tally;
+    memcpy(&tally, bytes, sizeof tally);
+    if (tally.rank_count > (uint32_t)watched->plan.rank_count - total.rank_count) return false;
+    struct reader rest = reader;
+    while (reader.left && !reader.has_failed) snapshot_decode(&reader, watched->plan.rank_count);
+    if (reader.has_failed) return false;
+    bytes_add(&snapshots, rest.next, rest.left);
+    total.rank_count += tally.rank_count;
+    total.busy_count += tally.busy_count;
+    total.stuck_count += tally.stuck_count;
+    total.fingerprint += tally.fingerprint;
+    total.packet_balance += tally.packet_balance;
+    return true;
+}
+
+static bool has_heard_all(void) { return total.rank_count == (uint32_t)watched->plan.rank_count; }
+
+static bool is_stuck(void) {
+    bool is_unchanged =
+        total.fingerprint == previous.fingerprint && total.stuck_count == previous.stuck_count;
+    return has_heard_all() && total.stuck_count && !total.busy_count && !total.packet_balance &&
+           (purpose == FIRST_CHECK || is_unchanged);
+}
+
+static char *make_report(enum report_style style) {
+    return report_make(snapshots, watched->plan.rank_count, style);
+}
+
+static void conclude(int64_t now) {
+    enum purpose ended = purpose;
+    bool is_suspect = is_stuck();
+    purpose = IDLE;
+    if (ended == STATUS) {
+        status_tell(watched, now - began, make_report);
+    } else if (ended == TIMEOUT) {
+        verdict_record(VERDICT_FATAL, EXIT_TIMEOUT, "timeout: the job was ended after %g s",
+                       options.timeout);
+        verdict_explain(make_report(REPORT_STATUS));
+    } else if (!is_suspect) {
+        next_check = now + CHECKING_INTERVAL;
+    } else if (ended != LAST_CHECK) {
+        ask(ended + 1);
+    } else {
+        verdict_record(VERDICT_FATAL, EXIT_FAILURE,
+                       "deadlock: every rank is waiting, and no message is on its way");
+        verdict_explain(make_report(REPORT_DEADLOCK));
+    }
+}
+
+int64_t detector_advance(int64_t now) {
+    if (!watched || verdict_is_fatal()) return never;
+    if (purpose != IDLE && (has_heard_all() || now >= give_up_at)) conclude(now);
+    if (verdict_is_fatal()) return never;
+    if (now >= timeout_at) {
+        timeout_at = never;
+        ask(TIMEOUT);
+    }
+    if (purpose == IDLE && now >= next_check) {
+        next_check = now + CHECKING_INTERVAL;
+        if (probe_finds_all_asleep(watched)) ask(FIRST_CHECK);
+    }
+    if (purpose == IDLE && status_is_wanted()) ask(STATUS);
+    return min64(timeout_at, purpose == IDLE ? next_check : give_up_at);
+}

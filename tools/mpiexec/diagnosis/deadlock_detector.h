@@ -1,0 +1,13 @@
+/* The root agent's watch over a job: it finds deadlocks, and says what the ranks are doing when
+ * `tutti status` asks or the time is up. */
+#pragma once
+
+#include "mpiexec/ranks/launch.h"
+
+void detector_open(struct launch *launch);
+
+/* Takes a host's part of a probe, and returns whether it makes sense. */
+bool detector_take(const struct message *message);
+
+/* Does what is due, and returns when more will be. */
+int64_t detector_advance(int64_t now);

@@ -1,0 +1,25 @@
+/* Asking this host's ranks what they wait for (see job/diagnosis/probe_answer.h), and telling the
+ * root. */
+#pragma once
+
+#include "job/diagnosis/probe_answer.h"
+#include "mpiexec/ranks/launch.h"
+
+/* What a host's answers add up to. Snapshots follow it in a message, if details were asked for. */
+struct tally {
+    uint32_t rank_count;
+    uint32_t busy_count;  /* ranks that may yet act by themselves */
+    uint64_t stuck_count; /* threads that only other ranks can help */
+    uint64_t fingerprint; /* of their doorbells and packet counts */
+    uint64_t packet_balance;
+};
+
+/* A quick look, which spares most jobs every question. */
+bool probe_finds_all_asleep(struct launch *launch);
+
+/* Drops any earlier question. */
+void probe_begin(struct launch *launch, uint32_t question);
+void probe_take_answer(int local_index, struct probe_answer *answer);
+
+/* Ends the probe if that is due, and returns when to call it again. */
+int64_t probe_advance(int64_t now);
