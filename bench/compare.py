@@ -70,7 +70,8 @@ def time_operations(group: str, library: Library, program: Path, ranks: int) -> 
 
 
 def compare_operations(bench: Bench) -> None:
-    jobs = [(2, "pair"), (2, "window"), (CORES, "collective"), (4 * CORES, "collective")]
+    jobs = [(2, "pair"), (2, "window"), (CORES, "collective"), (4 * CORES, "collective"),
+            (CORES, "pattern")]
     for ranks, group in [*jobs, (4, "start-up")]:
         samples = bench.sample(BENCH / "operations.c", ranks, partial(time_operations, group))
         near_rows = dict.fromkeys(row.removesuffix(", far") for row in samples)

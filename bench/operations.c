@@ -2,7 +2,7 @@
  * and on two ranks the nanoseconds that a cache line takes between them, before and after.
  * Data is written before it is sent and read once it arrives, as programs do, because a benchmark
  * that skips this measures lines that never leave a cache.
- * Usage: operations pair|window|collective [NAME [BYTES ...]] */
+ * Usage: operations pair|window|collective|pattern [NAME [BYTES ...]] */
 #include <mpi.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -118,6 +118,42 @@ static void shift(int n, int round) {
     verify(target, n, round);
 }
 
+/* The same from and to MPI_Alloc_mem's memory. */
+static void shared_shift(int n, int round) {
+    static double *shared;
+    double *own_source = source, *own_target = target;
+    if (!shared) MPI_Alloc_mem(2L * WINDOW_BYTES, MPI_INFO_NULL, &shared);
+    source = shared, target = shared + n;
+    shift(n, round);
+    source = own_source, target = own_target;
+}
+
+static void neighbors(int n, int round) {
+    static MPI_Comm circle = MPI_COMM_NULL;
+    if (circle == MPI_COMM_NULL) MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, &(int){1}, 0, &circle);
+    stamp(source, n, round);
+    MPI_Neighbor_allgather(source, n, MPI_DOUBLE, target, n, MPI_DOUBLE, circle);
+    verify(target + n, n, round);
+}
+
+static void scan(int n, int round) {
+    stamp(source, n, round);
+    MPI_Scan(source, target, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    verify(target, n, (double)round * (rank + 1));
+}
+
+static void window_use_free(int n, int round) {
+    MPI_Win brief;
+    stamp(source, n, round);
+    MPI_Win_create(target, n * (MPI_Aint)sizeof *target, sizeof *target, MPI_INFO_NULL,
+                   MPI_COMM_WORLD, &brief);
+    MPI_Win_fence(MPI_MODE_NOPRECEDE, brief);
+    MPI_Put(source, n, MPI_DOUBLE, (rank + 1) % ranks, 0, n, MPI_DOUBLE, brief);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, brief);
+    MPI_Win_free(&brief);
+    verify(target, n, round);
+}
+
 static void barrier(int n, int round) {
     (void)n, (void)round;
     MPI_Barrier(MPI_COMM_WORLD);
@@ -170,6 +206,11 @@ static const struct operation {
     {"pair", "reversed-queue", reversed_queue, QUEUE_DEPTH, {8}},
     {"window", "put-get-allocated", put_get_allocated, 2, {8, 64 * KIB}},
     {"window", "put-get-created", put_get_created, 2, {8, 64 * KIB}},
+    {"pattern", "shift", shift, 1, {MIB}},
+    {"pattern", "shared-shift", shared_shift, 1, {MIB}},
+    {"pattern", "neighbors", neighbors, 1, {8, 2 * KIB}},
+    {"pattern", "scan", scan, 1, {8}},
+    {"pattern", "window-use-free", window_use_free, 1, {KIB}},
     {"collective", "shift", shift, 1, {16 * KIB}},
     {"collective", "barrier", barrier, 1, {0}},
     {"collective", "bcast", bcast, 1, {8, 64 * KIB}},

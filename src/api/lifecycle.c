@@ -9,6 +9,7 @@
 #include "core/liveness/peer_exit.h"
 #include "core/progress_thread.h"
 #include "device/ipc.h"
+#include "job/memory/heap.h"
 #include "p2p/dynamic_peers.h"
 #include "p2p/leftovers.h"
 #include "p2p/p2p.h"
@@ -40,6 +41,7 @@ static int join(bool is_world) {
     lanes_init();
     error = p2p_init();
     if (!error) error = comm_define_predefined();
+    if (!error && settings.shared_heap) heap_serve_malloc();
     if (!error && job.rank == 0) settings_report_unknown();
     return error;
 }

@@ -27,6 +27,18 @@ enum file_system file_system_of(int descriptor) {
     }
 }
 
+bool file_system_is_coherent(int descriptor) {
+    struct statfs facts;
+    switch (fstatfs(descriptor, &facts) ? 0 : (uint32_t)facts.f_type) {
+    case BTRFS_SUPER_MAGIC:
+    case EXT4_SUPER_MAGIC:
+    case OVERLAYFS_SUPER_MAGIC:
+    case TMPFS_MAGIC:
+    case XFS_SUPER_MAGIC: return true;
+    default: return false;
+    }
+}
+
 static bool is_on_nfs(const char *path) {
     struct statfs facts;
     return !statfs(path, &facts) && facts.f_type == NFS_SUPER_MAGIC;

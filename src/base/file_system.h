@@ -23,3 +23,6 @@ bool file_system_await_lock(enum file_system system, int descriptor, struct floc
 
 /* Whether the mount is of a kind whose fcntl locks may not reach other hosts. */
 bool file_system_has_local_locks(int descriptor);
+
+/* Whether stores to a mapping of the file are known to change those bytes alone, for all to see. */
+bool file_system_is_coherent(int descriptor);

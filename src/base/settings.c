@@ -125,6 +125,10 @@ const struct setting settings_table[] = {
      .is_seconds = true, .may_differ = true, .page = "launchers.md",
      .meaning = "Under `srun` or another MPI's launcher, how many seconds `MPI_Init` waits for the "
                 "other tasks. 0 means for ever."},
+    {"TUTTI_SHARED_HEAP", "off", TOPIC_LAUNCHING, .number = &settings.shared_heap,
+     .choices = (const char *const[]){"off", "on", NULL}, .may_differ = true, .page = "running.md",
+     .meaning = "`on` puts the large `malloc` blocks of the programs that `mpiexec` and `tutti "
+                "run` start in shared memory, so that long messages take one copy."},
     {"TUTTI_REDIRECT", "on", TOPIC_LAUNCHING, .number = &settings.redirect,
      .choices = (const char *const[]){"off", "on", NULL}, .may_differ = true, .page = "binaries.md",
      .meaning = "`on` makes the programs that `mpiexec` and `tutti run` start load Tutti in place "

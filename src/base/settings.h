@@ -14,7 +14,7 @@ extern struct settings {
     int64_t reduce_by_rank;
     int64_t join_timeout, connect_timeout;
     const char *names;
-    int64_t redirect;
+    int64_t redirect, shared_heap;
     int64_t cuda, cuda_mappings;
     const char *memory_kinds;
     const char *provider, *interface;

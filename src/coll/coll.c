@@ -1,6 +1,7 @@
 #include "coll/coll.h"
 
 #include "base/error.h"
+#include "base/observer.h"
 #include "coll/cache.h"
 #include "coll/operation.h"
 #include "coll/unmatched.h"
@@ -28,8 +29,13 @@ int coll_prepare(struct comm *comm, const struct coll_call *call, struct request
     return error;
 }
 
-static NOINLINE int run_as_request(struct comm *comm, const struct coll_call *call) {
-    lane_unlock_unchanged(comm->lane);
+/* A call on one rank needs no memory, and so cannot fail. */
+NOINLINE int coll_run_as_request(struct comm *comm, const struct coll_call *call) {
+    if (coll_is_alone(comm, call) && comm->open_ranks) {
+        OBSERVE(on_collective, call, comm);
+        coll_call_copy_own(call);
+        return MPI_SUCCESS;
+    }
     struct request *request;
     return coll_start(comm, call, &request) ?: request_finish(request, MPI_STATUS_IGNORE);
 }
@@ -38,7 +44,10 @@ static int run(struct comm *comm, const struct coll_call *call) {
     lane_lock(comm->lane);
     int64_t bytes = coll_bytes(call, comm);
     const struct plan *plan = plan_find(comm, call, bytes);
-    if (unlikely(!plan || !plan->run)) return run_as_request(comm, call);
+    if (unlikely(!plan || !plan->run)) {
+        lane_unlock_unchanged(comm->lane);
+        return coll_run_as_request(comm, call);
+    }
     int error = plan->run(plan, comm, call, bytes);
     lane_unlock(comm->lane);
     return error;

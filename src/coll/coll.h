@@ -6,6 +6,9 @@
 
 int coll_run(struct comm *comm, const struct coll_call *call);
 
+/* The long way, which suits any call. */
+int coll_run_as_request(struct comm *comm, const struct coll_call *call);
+
 /* Never waits. Copies what it needs of `call`, and retains its objects. */
 int coll_start(struct comm *comm, const struct coll_call *call, struct request **request);
 

@@ -1,6 +1,7 @@
 #include "coll/plan.h"
 
 #include "base/observer.h"
+#include "coll/halo.h"
 #include "coll/operation.h"
 #include "coll/usage.h"
 
@@ -25,10 +26,6 @@ static void narrow(struct range *range, struct range other) {
     *range = (struct range){max64(range->low, other.low), min64(range->high, other.high)};
 }
 
-static bool is_alone(const struct comm *comm, const struct coll_call *call) {
-    return comm->size == 1 && !comm_is_inter(comm) && !coll_is_neighborly(call->kind);
-}
-
 int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *call, int tag,
                bool is_persistent) {
     const struct placement *placement = coll_state_of(comm)->placement;
@@ -36,7 +33,7 @@ int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *cal
                           .largest_unit = INT64_MAX,
                           .choice.bytes = {0, INT64_MAX},
                           .is_provisional = is_persistent};
-    if (is_alone(comm, call) || comm_is_inter(comm) || coll_is_neighborly(call->kind))
+    if (coll_is_alone(comm, call) || comm_is_inter(comm) || coll_is_neighborly(call->kind))
         return MPI_SUCCESS;
     int largest_team = placement ? placement->per_host : comm->size;
     bool may_use_team = team_can_run(largest_team, call);
@@ -52,15 +49,6 @@ int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *cal
     int error = coll_state_setup(comm, plan->choice.grouping, tag, &plan->setup);
     plan->is_provisional |= !plan->setup;
     return error;
-}
-
-/* Programs that run on one rank should not pay for a schedule. */
-static int run_alone(const struct plan *plan, struct comm *comm, const struct coll_call *call,
-                     int64_t bytes) {
-    (void)plan, (void)bytes;
-    OBSERVE(on_collective, call, comm);
-    coll_call_copy_own(call);
-    return MPI_SUCCESS;
 }
 
 static COLD void observe_team(const struct coll_call *call, const struct comm *comm) {
@@ -81,7 +69,7 @@ static void use_team(struct plan *plan, struct comm *comm, const struct coll_cal
     plan->team = plan->setup->teams[0];
     plan->serves_any_order = true; /* on one host, only a hierarchy depends on that */
     plan->usage = &usage_of(comm, ALGORITHM_TEAM)[call->kind];
-    if (settings.cuda) {
+    if (plan->setup->may_have_gpu) {
         plan->on_gpu = ask(comm, call, true, true);
         narrow(&plan->choice.bytes, plan->on_gpu.bytes);
     }
@@ -110,9 +98,11 @@ int plan_finish(struct plan *plan, struct comm *comm, const struct coll_call *ca
     assert(!setup || !setup->agreement);
     if (setup && setup->error) return setup->error;
     plan->start = operation_start_schedule;
-    if (is_alone(comm, call)) {
+    if (coll_is_alone(comm, call)) {
         plan->start = operation_start_alone;
-        plan->run = run_alone;
+
+    } else if (coll_is_neighborly(call->kind)) {
+        plan->run = halo_suits(comm) ? halo_run : NULL;
     } else if (choice_is_team(choice) && !(setup && setup->teams)) {
         struct range same = choice->bytes;
         *choice = ask(comm, call, false, false);

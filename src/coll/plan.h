@@ -30,6 +30,10 @@ struct plan {
 
 extern struct table plan_table;
 
+static inline bool coll_is_alone(const struct comm *comm, const struct coll_call *call) {
+    return comm->size == 1 && !comm_is_inter(comm) && !coll_is_neighborly(call->kind);
+}
+
 static inline enum order order_of(const struct reduction *reduction) {
     if (!reduction->op) return ORDER_ANY;
     if (!reduction->op->commutative) return ORDER_BY_RANK;

@@ -1,5 +1,6 @@
 #include "core/completion.h"
 
+#include "base/clock.h"
 #include "core/errhandler.h"
 #include "core/failure.h"
 #include "core/progress.h"
@@ -64,6 +65,29 @@ static inline int await(struct request *request) {
     return error_is_stall(error) ? error_blame(request->comm, error) : MPI_SUCCESS;
 }
 
+/* A long transfer moves a piece at a time, and its peer answers each within microseconds. So a test
+ * that finds one moving stays with it. */
+static NOINLINE void follow_stream(struct request *request) {
+    enum { LONGEST_TEST = 2 * MILLISECOND, LONGEST_LULL = 100 * MICROSECOND };
+    struct lane *lane = request->comm->lane;
+    int64_t began = clock_nanoseconds(), now = began, heard = began - LONGEST_LULL;
+    for (; now - began < LONGEST_TEST; now = clock_nanoseconds()) {
+        lane_lock(lane);
+        if (lane->is_streaming) heard = now;
+        lane->is_streaming = false;
+        lane_unlock_unchanged(lane);
+        if (now - heard >= (job.crowded ? 1 : LONGEST_LULL) ||
+            request_glance(request).state != REQUEST_ACTIVE)
+            return;
+        progress();
+    }
+}
+
+static inline void stay_if_streaming(struct request *request) {
+    if (request && (threads_active() || unlikely(request->comm->lane->is_streaming)))
+        follow_stream(request);
+}
+
 int complete_one(enum completion how, MPI_Request *handle, int *flag, MPI_Status *status) {
     struct request *request = look_up(*handle);
     if (unlikely(!request) && *handle != MPI_REQUEST_NULL)
@@ -74,6 +98,7 @@ int complete_one(enum completion how, MPI_Request *handle, int *flag, MPI_Status
         if (stall) return stall;
     } else {
         bool moved = now.state != REQUEST_COMPLETE && progress();
+        if (moved) stay_if_streaming(request);
         if (moved) now = glance_at(request);
         *flag = now.state != REQUEST_ACTIVE;
         if (!*flag && !moved) wait_after_failed_test_for(now.peer, helpers_of_request, request);
@@ -249,6 +274,11 @@ static int test_all(int count, const MPI_Request *handles, int *flag, MPI_Status
     bool moved = progress_for(count);
     struct survey found = {0};
     int error = survey(count, handles, &found);
+    for (int i = 0; !error && moved && found.pending && i < count; i++) {
+        if (glance_at(look_up(handles[i])).state != REQUEST_ACTIVE) continue;
+        stay_if_streaming(look_up(handles[i]));
+        break;
+    }
     if (error) return error;
     *flag = !found.pending;
     if (found.pending && !moved)

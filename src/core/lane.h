@@ -23,6 +23,7 @@ struct lane {
     int64_t unexpected_bytes;
     int64_t rendezvous_count; /* receives whose data has yet to stream in */
     uint32_t ids_issued;
+    bool is_streaming; /* a long transfer has moved a piece, and wants to move more */
     struct request_block *request_blocks;
     struct port port;
     _Atomic int stream_count; /* of stream communicators that own it */

@@ -12,6 +12,7 @@
 #include <gnu/lib-names.h>
 #include <link.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct cuda cuda;
 
@@ -78,6 +79,12 @@ bool driver_is_loaded(void) {
     if (settings.cuda) return is_bound || search();
     if (settings_are_loaded) driver_sentry = &never;
     return false;
+}
+
+/* The devices of a server, of Windows's subsystem for Linux, and of Tegra. */
+bool driver_could_be_loaded(void) {
+    return settings.cuda && (driver_is_loaded() || !access("/dev/nvidiactl", F_OK) ||
+                             !access("/dev/dxg", F_OK) || !access("/dev/nvmap", F_OK));
 }
 
 int driver_check(void) {

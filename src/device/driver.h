@@ -20,6 +20,9 @@ static inline bool driver_may_be_loaded(void) {
 /* If it is, `cuda` has every call that the driver has. */
 bool driver_is_loaded(void);
 
+/* Whether it is, or the machine has a device for it. */
+bool driver_could_be_loaded(void);
+
 /* Fails if the loaded driver lacks a call. */
 int driver_check(void);
 

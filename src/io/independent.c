@@ -2,13 +2,17 @@
  * short runs takes in their gaps too, and picks the runs out. */
 #include "data/strided.h"
 #include "io/batch.h"
+#include "io/mapped_write.h"
 #include "io/transfer.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     STAGE_BYTES = MIB,
     SIEVE_BYTES = 256 * KIB,
+    MAPPED_BYTES = 16 * MIB,
+    LEAST_MAPPED_RUNS = 256,
     CALL_COST_IN_BYTES = 4 * KIB, /* copying this much takes as long as a system call */
 };
 
@@ -50,9 +54,38 @@ static bool write_runs(void *context, const struct stripe *stripe) {
 
 static void write_all_runs(struct mover *mover, const struct tiling *tiling,
                            struct interval positions) {
-    struct writer writer = {mover, mover->memory, {.storage = mover->storage}};
-    tiling_walk(tiling, positions, write_runs, &writer);
+    struct writer writer = {mover, mover->memory + mover->done, {.storage = mover->storage}};
+    if (positions.start < positions.end) tiling_walk(tiling, positions, write_runs, &writer);
     if (!mover->error) mover->error = batch_finish(&writer.batch, &mover->done);
+}
+
+/* The positions from `at` on that lie within so many bytes of the file. */
+static struct interval next_part(const struct tiling *tiling, int64_t at, int64_t end,
+                                 int64_t span) {
+    int64_t first = tiling_offset(tiling, at);
+    return (struct interval){at, tiling_search(tiling, (struct interval){at, end},
+                                               first + min64(span, INT64_MAX - first))};
+}
+
+/* Returns what is left for plain writes, which also find the cause of any failure. */
+static struct interval write_short_runs(struct mover *mover, const struct tiling *tiling,
+                                        struct interval positions) {
+    if ((positions.end - positions.start) / tiling->mean_run < LEAST_MAPPED_RUNS ||
+        tiling->mean_run >= CALL_COST_IN_BYTES || !tiling_rises(tiling, positions))
+        return positions;
+    int descriptor = mapped_write_open(mover->storage);
+    while (descriptor >= 0 && positions.start < positions.end) {
+        struct interval part = next_part(tiling, positions.start, positions.end, MAPPED_BYTES);
+        struct interval bounds = tiling_bounds(tiling, part);
+        int64_t bytes = part.end - part.start;
+        if (bounds.end - bounds.start > bytes / tiling->mean_run * (CALL_COST_IN_BYTES / 2) ||
+            !mapped_write(mover->storage, descriptor, tiling, part, mover->memory + mover->done))
+            break;
+        mover->done += bytes;
+        positions.start = part.end;
+    }
+    if (descriptor >= 0) close(descriptor);
+    return positions;
 }
 
 static bool pick_runs(void *context, const struct stripe *stripe) {
@@ -83,9 +116,7 @@ static void read_short_runs(struct mover *mover, const struct tiling *tiling,
                             struct interval positions) {
     for (int64_t at = positions.start;
          at < positions.end && at == positions.start + mover->done && !mover->error;) {
-        int64_t first = tiling_offset(tiling, at);
-        struct interval part = {at, tiling_search(tiling, (struct interval){at, positions.end},
-                                                  first + min64(SIEVE_BYTES, INT64_MAX - first))};
+        struct interval part = next_part(tiling, at, positions.end, SIEVE_BYTES);
         struct interval bounds = tiling_bounds(tiling, part);
         int64_t bytes = part.end - part.start, span = bounds.end - bounds.start;
         if (span > bytes && span < bytes / tiling->mean_run * CALL_COST_IN_BYTES)
@@ -103,7 +134,7 @@ static int move_next(struct transfer *transfer, char *memory, int64_t bytes) {
     int64_t start = transfer->positions.start + transfer->done;
     struct interval positions = {start, start + bytes};
     if (transfer->direction == WRITING)
-        write_all_runs(&mover, tiling, positions);
+        write_all_runs(&mover, tiling, write_short_runs(&mover, tiling, positions));
     else if (tiling->mean_run < CALL_COST_IN_BYTES && tiling_rises(tiling, positions) &&
              !mover.storage->is_stream)
         read_short_runs(&mover, tiling, positions);

@@ -5,6 +5,7 @@
 #include "base/flush.h"
 #include "job/launch/bootstrap.h"
 #include "job/launch/launcher.h"
+#include "job/machine/hardware.h"
 #include "job/machine/quota.h"
 #include "job/process/dynamic_process.h"
 
@@ -82,6 +83,7 @@ int job_attach(int memory_file) {
     job.local_count = node_memory->local_count;
     job.self = &node_memory->ranks[job.rank];
     job.self->pid = getpid();
+    hardware_note_home();
     return processes_init();
 }
 

@@ -75,9 +75,9 @@ static inline bool fill_receive(struct request *receive, const void *data, int64
 }
 
 static void answer_rts(struct peer *peer, struct request *receive, uint64_t send_id,
-                       uint64_t address) {
+                       uint64_t address, uint64_t place) {
     if (receive->bytes > buffer_bytes(&receive->data)) truncate_receive(receive);
-    rendezvous_receive(peer, receive, send_id, address);
+    rendezvous_receive(peer, receive, send_id, address, place);
 }
 
 /* `message` is no longer in the queue. */
@@ -86,7 +86,7 @@ void deliver_message(struct message *message, struct request *receive) {
     bind(receive, peer, message->queued.envelope, message->size);
     if (message->rts.key) {
         hash_remove(&peer->unmatched_rts, &message->rts);
-        answer_rts(peer, receive, message->rts.key, message->address);
+        answer_rts(peer, receive, message->rts.key, message->address, message->place);
     } else {
         if (!fill_receive(receive, message->data, message->arrived)) {
             peer->filling_message = NULL;
@@ -151,12 +151,14 @@ static void handle_rts(struct peer *peer, const struct cell *cell) {
     int64_t size = (int64_t)cell->extra[EXTRA_SIZE];
     struct request *receive = match(peer, cell, size);
     if (receive) {
-        answer_rts(peer, receive, cell->extra[EXTRA_SEND_ID], cell->extra[EXTRA_ADDRESS]);
+        answer_rts(peer, receive, cell->extra[EXTRA_SEND_ID], cell->extra[EXTRA_ADDRESS],
+                   cell->extra[EXTRA_PLACE]);
         return;
     }
     struct message *message = keep_message(peer, cell, size, 0);
     message->rts.key = cell->extra[EXTRA_SEND_ID];
     message->address = cell->extra[EXTRA_ADDRESS];
+    message->place = cell->extra[EXTRA_PLACE];
     hash_insert(&peer->unmatched_rts, &message->rts);
 }
 
@@ -166,6 +168,7 @@ static NOINLINE bool handle_other(struct peer *peer, const struct cell *cell) {
     case PACKET_MORE: return handle_more(peer, cell);
     case PACKET_DATA:
     case PACKET_SHARED: return rendezvous_take_data(peer, cell);
+    case PACKET_WRITTEN: return single_copy_take_written(peer, cell);
     case PACKET_RTS: handle_rts(peer, cell); break;
     case PACKET_CANCEL: cancel_take_request(peer, cell); break;
 

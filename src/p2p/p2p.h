@@ -40,3 +40,10 @@ int p2p_post_receive(const struct buffer *data, process_t from, struct envelope 
 /* Has the process take a revocation or a decision. Never waits. */
 struct failure_notice;
 void p2p_send_failure_notice(struct lane *lane, process_t to, const struct failure_notice *notice);
+
+/* With the lane locked. The first gives no request if the message has gone at once. The second
+ * tells whether it has taken a message that fills the buffer, after at most a moment's wait. */
+int p2p_send_or_post(const struct buffer *data, process_t to, struct envelope envelope,
+                     struct comm *comm, struct request **request);
+bool p2p_receive_at_once(const struct buffer *data, process_t from, struct envelope envelope,
+                         struct comm *comm);

@@ -52,6 +52,7 @@ void peer_destroy(struct peer *peer) {
     task_cancel(&peer->cancel_watcher);
     link_close(&peer->link);
     peer->lane->peers[peer->link.rank] = NULL;
+    free(peer->choosers);
     free(peer);
 }
 

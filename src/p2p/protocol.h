@@ -17,7 +17,7 @@ enum packet_kind {
     PACKET_WHOLE,          /* header: envelope */
     PACKET_FIRST,          /* header: envelope; extra: size */
     PACKET_MORE,           /* continues the last FIRST */
-    PACKET_RTS,            /* header: envelope; extra: size, send id, address or 0 */
+    PACKET_RTS,            /* header: envelope; extra: size, send id, address or 0, place */
     PACKET_CTS,            /* extra: size wanted, send id, receive id, wish */
     PACKET_DATA,           /* header: receive id */
     PACKET_FIN,            /* extra: -, send id */
@@ -25,10 +25,21 @@ enum packet_kind {
     PACKET_CANCELLED,      /* extra: -, send id */
     PACKET_ACTIVE,         /* see active.c */
     PACKET_SHARED,         /* header: receive id; see rendezvous/gpu_ipc.c */
+    PACKET_WRITTEN,        /* extra: size written, -, receive id; see rendezvous/single_copy.c */
     PACKET_FAILURE_NOTICE, /* extra: a failure notice, where there is no log */
 };
 
-enum { EXTRA_SIZE, EXTRA_SEND_ID, EXTRA_ADDRESS, EXTRA_RECEIVE_ID = EXTRA_ADDRESS, EXTRA_WISH };
+enum {
+    EXTRA_SIZE,
+    EXTRA_SEND_ID,
+    EXTRA_ADDRESS,
+    EXTRA_RECEIVE_ID = EXTRA_ADDRESS,
+    EXTRA_WISH,
+    EXTRA_PLACE = EXTRA_WISH
+};
+
+/* Within a host, an RTS's place is its buffer's offset in node memory or 0, and perhaps this. */
+#define PLACE_IS_AWAITED ((uint64_t)1 << 63)
 
 static inline struct envelope cell_envelope(const struct cell *cell) {
     struct envelope envelope;
@@ -70,6 +81,8 @@ struct peer {
     uint32_t received_when_watched;
     int64_t silent_since;
 
+    struct way_chooser *choosers; /* NULL until a long message comes */
+
     struct list delayed; /* active messages that wait for room */
     struct task delayed_pusher;
 };
@@ -81,8 +94,10 @@ struct message {
     int64_t size;
     struct hash_node rts; /* the key is the send's id, or 0 if the message is eager */
     union {
-        int64_t arrived;  /* eager: how much of `data` is there */
-        uint64_t address; /* rendezvous */
+        int64_t arrived; /* eager: how much of `data` is there */
+        struct {
+            uint64_t address, place;
+        }; /* rendezvous */
     };
     char data[];
 };
@@ -165,13 +180,14 @@ bool cancel_watch_receiver(struct task *watcher);
 
 /* rendezvous/. Taking data returns whether the receive is complete. */
 void rendezvous_receive(struct peer *peer, struct request *receive, uint64_t send_id,
-                        uint64_t address);
+                        uint64_t address, uint64_t place);
 void rendezvous_send(struct peer *peer, struct request *send, const struct cell *cts);
 
 bool rendezvous_take_data(struct peer *peer, const struct cell *cell);
 
 void rendezvous_leave(struct request *request); /* takes it out of its list and its method */
 void rendezvous_finish_receive(struct request *receive);
+bool single_copy_take_written(struct peer *peer, const struct cell *written);
 bool cma_if_stalled(struct task *cma_task);
 
 /* send.c and receive.c: the parts of their requests that are the same. */

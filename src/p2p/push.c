@@ -2,13 +2,15 @@
 #include "base/error.h"
 #include "base/event.h"
 #include "data/gpu/device_type.h"
+#include "job/memory/heap.h"
 #include "p2p/rendezvous/method.h"
 #include "transport/network.h"
 
 #include <stdlib.h>
 
-/* Chunks streamed between looks at incoming packets, so that an exchange flows both ways. */
-enum { STREAM_BURST = 4 };
+/* Chunks streamed between looks at incoming packets, so that an exchange flows both ways. With
+ * fewer, one rank falls to reading right behind the other, which is slow for both. */
+enum { STREAM_BURST = 64 };
 
 static struct request *first_of(const struct list *list) {
     return CONTAINER_OF(list->next, struct request, queued.order);
@@ -43,11 +45,10 @@ static bool push_control(struct link *link, const struct notice *notice) {
     return true;
 }
 
-/* On one host, a blocked sender streams as soon as it can, which is faster than CMA. CMA
- * relies on the rest of the message being in a ring. */
+/* CMA relies on the rest of the message being in a ring. */
 static bool may_show_address(struct link *link, const struct request *send) {
     if (!buffer_is_dense(&send->data)) return false;
-    if (!link->connection) return !send->is_awaited && !link->is_quiet;
+    if (!link->connection) return !link->is_quiet;
     return send->bytes > CHUNK_BYTES &&
            zcopy_could_send(link, buffer_start(&send->data), send->bytes);
 }
@@ -59,6 +60,9 @@ static bool push_rts(struct link *link, struct request *send) {
     struct notice rts = {.kind = PACKET_RTS,
                          .envelope = send->queued.envelope,
                          .extra = {(uint64_t)send->bytes, request_id_issue(send), address}};
+    if (address && !link->connection && link->rank < job.size && send->bytes > CHUNK_BYTES)
+        rts.extra[EXTRA_PLACE] = (uint64_t)heap_offset_of((void *)address, send->bytes);
+    if (send->is_awaited) rts.extra[EXTRA_PLACE] |= PLACE_IS_AWAITED;
     if (!push_control(link, &rts)) return false;
     list_remove(&send->queued.order);
     send->stage = SEND_RTS_SENT;

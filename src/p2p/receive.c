@@ -97,7 +97,7 @@ int p2p_receive_init(const struct buffer *data, int source, int tag, struct comm
 /* With nothing else in flight, a blocking receive can watch its sender's ring for a moment and take
  * a one-packet message straight from there, with no request. */
 static ALWAYS_INLINE bool receive_directly(const struct buffer *data, process_t from,
-                                           struct envelope wanted, struct lane *lane,
+                                           struct envelope wanted, struct lane *lane, int64_t least,
                                            MPI_Status *status) {
     if (!posted_is_empty(&lane->posted) || !list_is_empty(&lane->tasks) ||
         unexpected_find(&lane->unexpected, wanted))
@@ -109,12 +109,19 @@ static ALWAYS_INLINE bool receive_directly(const struct buffer *data, process_t 
             return false;
     struct envelope sent = cell_envelope(cell);
     int64_t bytes = cell->bytes;
-    if (cell->kind != PACKET_WHOLE || !envelope_matches(wanted, sent) || bytes > buffer_bytes(data))
+    if (cell->kind != PACKET_WHOLE || !envelope_matches(wanted, sent) ||
+        bytes > buffer_bytes(data) || bytes < least)
         return false;
     payload_read(data, 0, link_payload(cell), bytes);
     link_consume(link);
     status_set(status, sent.source, sent.tag, bytes);
     return true;
+}
+
+bool p2p_receive_at_once(const struct buffer *data, process_t from, struct envelope envelope,
+                         struct comm *comm) {
+    return receive_directly(data, from, envelope, comm->lane, buffer_bytes(data),
+                            MPI_STATUS_IGNORE);
 }
 
 static NOINLINE int receive_slowly(struct buffer data, int source, int tag, struct comm *comm,
@@ -129,7 +136,7 @@ int p2p_receive(const struct buffer *data, int source, int tag, struct comm *com
     lane_lock(comm->lane);
     bool is_done = (unsigned)source < (unsigned)comm->open_ranks &&
                    receive_directly(data, group_process(comm->peers, source),
-                                    envelope_for(comm, source, tag), comm->lane, status);
+                                    envelope_for(comm, source, tag), comm->lane, 0, status);
     lane_unlock(comm->lane);
     return is_done ? MPI_SUCCESS : receive_slowly(*data, source, tag, comm, status);
 }

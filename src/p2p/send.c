@@ -100,6 +100,13 @@ int p2p_post_send(const struct buffer *data, process_t to, struct envelope envel
     return post(data, to, envelope, comm, SEND_STANDARD, request);
 }
 
+int p2p_send_or_post(const struct buffer *data, process_t to, struct envelope envelope,
+                     struct comm *comm, struct request **request) {
+    *request = NULL;
+    if (likely(send_at_once(data, to, envelope, comm, SEND_STANDARD))) return MPI_SUCCESS;
+    return post_slowly(*data, to, envelope, comm, SEND_STANDARD, false, request);
+}
+
 int p2p_isend(const struct buffer *data, int dest, int tag, struct comm *comm, enum send_mode mode,
               struct request **request) {
     return post(data, process_of_rank(comm, dest), envelope_from(comm, tag), comm, mode, request);

@@ -99,8 +99,22 @@ static int check_elements(const char *argument, const struct buffer *buffer, str
                      own ? datatype_label(own) : "several types", datatype_label(wanted));
 }
 
+/* Under an exclusive lock nobody else is about, so whole vectors can be combined in place. */
+static bool accumulate_alone(struct window *window, struct remote remote, struct op *op,
+                             struct buffer origin) {
+    struct reduction reduction;
+    if (origin.type != remote.type || origin.count != remote.count ||
+        remote.type->basic != remote.type || op->code >= OP_REPLACE || threads_active())
+        return false;
+    char *memory = access_find(window, remote, buffer_bytes(&origin));
+    return memory && window->targets[remote.rank].epoch == EPOCH_EXCLUSIVE &&
+           !reduction_init(&reduction, op, remote.type) &&
+           !reduction_apply(&reduction, memory, memory, origin.base, buffer_bytes(&origin));
+}
+
 NOINLINE int access_accumulate_slowly(struct window *window, struct remote remote, struct op *op,
                                       struct buffer origin, struct buffer result) {
+    if (!result.type && accumulate_alone(window, remote, op, origin)) return MPI_SUCCESS;
     if (op->code == OP_NO_OP) origin = (struct buffer){0};
     int64_t given = origin.type ? buffer_bytes(&origin) : 0, far;
     bool fetches = result.type;

@@ -6,6 +6,8 @@
 #include "core/errhandler.h"
 #include "device/ipc.h"
 #include "job/machine/hardware.h"
+#include "job/memory/heap.h"
+#include "job/memory/recycler.h"
 #include "rma/active_message.h"
 #include "rma/epoch.h"
 #include "rma/gate.h"
@@ -43,6 +45,29 @@ static bool is_on_this_host(const struct target *target) {
     return hardware_host_of(target->process) == hardware_host_of(job.rank);
 }
 
+/* After a failure, ranks part without waiting for each other. */
+static void leave_region(const struct window *window) {
+    struct mapping region = window->region;
+    if (!region.start) return;
+    bool is_last = --*users_of(window) == 0;
+    if (is_last && !window->is_recycled) region_release(region.offset, region.bytes);
+    if (is_last && window->is_recycled && !failure_has_struck())
+        recycler_give_back(region.offset, region.bytes);
+    if (window->is_recycled)
+        recycler_unmap(region);
+    else
+        region_unmap(&region);
+}
+
+/* The offset's lowest bit says that the region is recycled, as control words alone may be. */
+static int reserve_region(const struct window *window, int64_t bytes, int64_t *offset) {
+    *offset = allocates(window) || job.survives_deaths || bytes > 64L * KIB
+                  ? 0
+                  : recycler_take(bytes, bytes);
+    *offset += *offset > 0;
+    return *offset ? MPI_SUCCESS : region_reserve(bytes, offset);
+}
+
 static void destroy(struct object *object) {
     struct window *window = (struct window *)object;
     const struct target *self = window_self(window);
@@ -54,9 +79,8 @@ static void destroy(struct object *object) {
     }
     zcopy_conceal(&window->comm->lane->port, &window->exposure);
     fork_unwatch(&window->heritable);
-    if (window->region.start && --*users_of(window) == 0)
-        region_release(window->region.offset, window->region.bytes);
-    region_unmap(&window->region);
+    if (allocates(window) && window->region.start) heap_unlist(&window->region);
+    leave_region(window);
     object_release(window->started);
     object_release(window->hints);
     object_release(window->comm);
@@ -98,7 +122,7 @@ static int fill_record(struct window *window, struct window_part part, const str
     if (record->is_on_gpu && (error = driver_check())) return error;
     record->size = part.size;
     record->disp_unit = part.disp_unit;
-    if (!gate_is_needed()) record->shared_offset = memory_find_shared(part.base, part.size);
+    if (!gate_is_needed()) record->shared_offset = heap_offset_of(part.base, part.size);
     record->handle = window->object.handle;
     info_get_boolean(window->hints, "alloc_shared_noncontig", &record->wants_gaps);
     record->wants_guard = strtoll(info_get(window->hints, "mpi_accumulate_granularity"), NULL, 10) >
@@ -222,7 +246,13 @@ static void watch_for_forks(struct window *window) {
 
 static int map(struct window *window, const struct window_record *records,
                const struct region_layout *layout, int64_t offset, void *own_base) {
-    int error = region_map(offset, layout->bytes, layout->alignment, &window->region);
+    window->is_recycled = offset % 2;
+    if (window->is_recycled)
+        window->region =
+            (struct mapping){recycler_map(offset - 1, layout->bytes), offset - 1, layout->bytes};
+    int error = window->region.start
+                    ? MPI_SUCCESS
+                    : region_map(offset & -2, layout->bytes, layout->alignment, &window->region);
     if (error) return error;
     ++*users_of(window);
     struct target *self = window_self(window);
@@ -230,6 +260,7 @@ static int map(struct window *window, const struct window_record *records,
     lay_out(window, layout, window->region.start);
     self->address = (uintptr_t)self->memory;
     if (allocates(window)) watch_for_forks(window);
+    if (allocates(window)) heap_list(&window->region);
     for (int rank = 0; !error && rank < window->size; rank++) {
         struct target *target = &window->targets[rank];
         if (target->route != ROUTE_MAPPED || target->is_on_gpu) continue;
@@ -280,8 +311,8 @@ static int map_gpu_memory(struct window *window, const struct window_record *rec
 }
 
 /* A rank is ready to serve others before it enters the last agreement. */
-static int connect_ranks(struct window *window, const struct window_record *own, void *base) {
-    struct comm *comm = window->comm;
+static int connect_ranks(struct window *window, struct comm *comm, const struct window_record *own,
+                         void *base) {
     struct window_record *records = NULL;
     struct report *reports = NULL;
     struct region_layout layout;
@@ -290,13 +321,14 @@ static int connect_ranks(struct window *window, const struct window_record *own,
     if (error) return error;
     read_records(window, records);
     error = make_layout(window, records, &layout);
-    if (!error && layout.leader == comm->rank) error = region_reserve(layout.bytes, &offset);
+    if (!error && layout.leader == comm->rank)
+        error = reserve_region(window, layout.bytes, &offset);
     error = agree(comm, error, offset, &reports);
     if (!error) {
-        lane_lock(comm->lane);
-        comm->lane->take_active = serve_message;
+        lane_lock(window->comm->lane);
+        window->comm->lane->take_active = serve_message;
         error = map(window, records, &layout, reports[layout.leader].value, base);
-        lane_unlock_unchanged(comm->lane);
+        lane_unlock_unchanged(window->comm->lane);
         error = agree(comm, error, (int64_t)window_self(window)->address, &reports);
     }
     for (int rank = 0; !error && rank < window->size; rank++)
@@ -322,9 +354,12 @@ int window_create(struct comm *parent, int flavor, struct window_part part,
     struct window_record record = {0};
     error = allocate(comm, flavor, &window);
     if (!error) error = fill_record(window, part, hints, &record);
-    error = agree(comm, error, 0, &reports);
+    /* The parent may have a team, where its young duplicate would need messages. But ranks that
+     * give up after a failure would leave it out of step. */
+    struct comm *meeting = comm_survives_deaths(parent) ? comm : parent;
+    error = agree(meeting, error, 0, &reports);
     free(reports);
-    if (window && !error) error = connect_ranks(window, &record, part.base);
+    if (window && !error) error = connect_ranks(window, meeting, &record, part.base);
     /* Others may have got the window, and not yet counted as its users when this rank leaves. */
     if (error_is_failure(error) && window && window->region.start) ++*users_of(window);
     if (window && !error) {

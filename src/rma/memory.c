@@ -42,9 +42,3 @@ int memory_free(void *memory) {
     (block.start ? heap_free : free)(memory);
     return MPI_SUCCESS;
 }
-
-int64_t memory_find_shared(const void *start, int64_t bytes) {
-    struct mapping block = heap_find(start);
-    int64_t skip = block.offset ? (const char *)start - block.start : 0;
-    return block.offset && bytes <= block.bytes - skip ? block.offset + skip : 0;
-}

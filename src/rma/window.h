@@ -83,6 +83,7 @@ struct window {
     int empty_attachments;
 
     struct mapping region; /* the host's control words and allocated memory */
+    bool is_recycled;      /* that region */
     struct heritable heritable;
     struct exposure exposure;
     struct attributes attributes;

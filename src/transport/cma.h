@@ -8,6 +8,8 @@
 /* Reads the peer's own memory. Fails where the kernel forbids it or the memory is gone. */
 bool cma_read(struct link *link, void *to, uint64_t address, int64_t bytes);
 
+bool cma_write(struct link *link, const void *from, uint64_t address, int64_t bytes);
+
 enum cma_direction { CMA_READ, CMA_WRITE };
 
 /* The same for several runs of under 2 GiB in all, and either way. */

@@ -17,7 +17,9 @@ enum {
     CHUNK_BYTES = 16 * KIB,
     NETWORK_CHUNK_BYTES = 64 * KIB, /* each may cost a system call */
     /* Well over an L2 cache, so a chunk has left its last reader's before it is written again. */
-    POOL_CHUNKS = 192,
+    POOL_BYTES = 4 * MIB,
+    CHUNK_STRIDE = CHUNK_BYTES + KIB, /* or in a huge page, short payloads would share cache sets */
+    POOL_CHUNKS = POOL_BYTES / CHUNK_STRIDE,
     LINK_CHUNKS = POOL_CHUNKS / 2, /* the most that one receiver may hold */
     POLLED_LINKS = 8,
 };
@@ -103,7 +105,7 @@ struct port {
     struct ring *quiet_in, *quiet_out; /* NULL if the section has no inboxes */
     uint32_t quiet_packets;
     struct extent pool; /* its offset is 0 until the first ring is opened */
-    bool is_pool_touched;
+    bool is_pool_touched, uses_whole_pool;
     struct chunk_queue free_chunks;
     struct chunk chunks[POOL_CHUNKS];
 };

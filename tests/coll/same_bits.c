@@ -82,6 +82,21 @@ static void test_call(MPI_Comm comm, enum call call, enum form form, uint64_t *r
                  call, form, first + i, count);
 }
 
+/* A new communicator's first scans are messages, and its later ones a team's. */
+static void test_scans(void) {
+    static char first[2][sizeof inputs], later[sizeof inputs];
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    for (int call = 0; call < 12; call++) {
+        int is_exclusive = call % 2, count = call < 8 ? PERIOD : call / 2 - 3;
+        (is_exclusive ? MPI_Exscan : MPI_Scan)(inputs, later, count, type, MPI_SUM, comm);
+        if (call < 2) memcpy(first[is_exclusive], later, sizeof later);
+        EXPECT((is_exclusive && world_rank == 0) ||
+               !memcmp(first[is_exclusive], later, count * width));
+    }
+    MPI_Comm_free(&comm);
+}
+
 int main(int argc, char **argv) {
     EXPECT(argc == 2);
     test_start();
@@ -90,6 +105,7 @@ int main(int argc, char **argv) {
         type = pass ? MPI_FLOAT : MPI_DOUBLE;
         width = pass ? sizeof(float) : sizeof(double);
         learn_sums(WORLD);
+        test_scans();
         for (size_t i = 0; i < PERIOD * width; i++)
             digest = digest * 1000003 + (unsigned char)sums[i];
 

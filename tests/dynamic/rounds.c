@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { THREADS = 3, POOL_BYTES = 3 << 20 };
+enum { THREADS = 3, POOL_BYTES = 4 << 20 };
 
 static char *self;
 static int rounds;

@@ -52,3 +52,10 @@ network_test(million.c ON 1+1 ARGS 10000 ENV TUTTI_UNEXPECTED_LIMIT=1M)
 network_test(sleeping.c ON 1+1 AS layered ENV ${LAYERED})
 network_test(stalled_receiver.c ON 1+1+1 interleaved)
 network_test(many_senders.c ON 4+4)
+
+mpi_test(long_ways.c RANKS 2 5)
+mpi_test(long_ways.c RANKS 2 DENIED)
+if(NOT TUTTI_VARIANT STREQUAL sanitize) # whose own malloc must come first
+  mpi_test(long_ways.c RANKS 2 DENIED AS shared_heap ARGS shared ENV TUTTI_SHARED_HEAP=on)
+  mpi_test(shared_heap.c RANKS 2 ENV TUTTI_SHARED_HEAP=on)
+endif()

@@ -56,7 +56,7 @@ static void run_other_side(void) {
     for (int i = 0; i < 2; i++) MPI_Send(&one, 1, MPI_DOUBLE, 0, 0, WORLD);
     pass_turn(0);
     for (int i = 0; i < 2; i++) MPI_Recv(&got, 1, MPI_DOUBLE, 0, 0, WORLD, MPI_STATUS_IGNORE);
-    ualarm(300, 0);
+    ualarm(60, 0);
     MPI_Allreduce(&one, &got, 1, MPI_DOUBLE, MPI_SUM, WORLD);
 }
 

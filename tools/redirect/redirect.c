@@ -1,6 +1,7 @@
 #include "redirect.h"
 
 #include "base/settings.h"
+#include "base/shared_heap.h"
 #include "linkage.h"
 #include "mpiexec/fail.h"
 
@@ -9,9 +10,9 @@
 #include <unistd.h>
 
 /* NULL for a command that has been copied out of its prefix. */
-static char *find_module(void) {
+static char *find_library(const char *name) {
     char *command = realpath("/proc/self/exe", NULL);
-    char *path = command ? must_format("%s/../lib/" REDIRECT_MODULE, dirname(command)) : NULL;
+    char *path = command ? must_format("%s/../lib/%s", dirname(command), name) : NULL;
     char *module = path ? realpath(path, NULL) : NULL;
     free(path);
     free(command);
@@ -72,13 +73,30 @@ static char *valgrind_entry(void) {
     return must_format("VALGRIND_OPTS=--run-libc-freeres=no %s", getenv("VALGRIND_OPTS") ?: "");
 }
 
+/* It goes first, and passes on to any allocator that the user preloads. */
+static char *shared_heap_entry(void) {
+    const char *inherited = getenv("LD_PRELOAD") ?: "";
+    if (strstr(inherited, SHARED_HEAP_LIBRARY)) return NULL;
+    char *library = find_library(SHARED_HEAP_LIBRARY), *entry = NULL;
+    if (library && !strpbrk(library, ": "))
+        entry = must_format("LD_PRELOAD=%s %s", library, inherited);
+    else
+        warnx("the heap will not be shared: %s is missing, or has a colon or space in its path",
+              SHARED_HEAP_LIBRARY);
+    free(library);
+    return entry;
+}
+
 struct redirection redirect_command(const char *path, char *const *words) {
-    char *module = settings.redirect ? find_module() : NULL;
+    char *module = settings.redirect ? find_library(REDIRECT_MODULE) : NULL;
     struct redirection redirection =
         module && is_wanted(module, path)
             ? (struct redirection){{audit_entry(module), tunables_entry(path, words),
                                     valgrind_entry()}}
             : (struct redirection){{audit_entry(NULL)}};
     free(module);
+    char **end = redirection.entries;
+    while (*end) end++;
+    if (settings.shared_heap) *end = shared_heap_entry();
     return redirection;
 }

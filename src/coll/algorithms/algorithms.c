@@ -34,6 +34,8 @@ const struct algorithm algorithms[ALGORITHM_COUNT] = {
                             [COLL_ALLREDUCE] = team_step,
                             [COLL_REDUCE_SCATTER] = team_step,
                             [COLL_REDUCE_SCATTER_BLOCK] = team_step,
+                            [COLL_SCAN] = team_step,
+                            [COLL_EXSCAN] = team_step,
                         }},
     [ALGORITHM_KNOMIAL] = {"knomial",
                            "a k-nomial tree",

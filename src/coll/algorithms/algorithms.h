@@ -47,3 +47,4 @@ struct topology;
 void inter_build(struct schedule *schedule, const struct problem *problem, int remote_size);
 void neighbor_build(struct schedule *schedule, const struct problem *problem,
                     const struct topology *topology);
+int neighbor_receive_order(const struct topology *topology, int turn); /* the block of each turn */

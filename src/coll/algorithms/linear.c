@@ -71,12 +71,16 @@ void ring_allgather(struct schedule *schedule, const struct problem *problem) {
     }
 }
 
+/* What a grid neighbour sends downwards comes from above. This order matches the two messages even
+ * if one rank is the neighbour on both sides. */
+int neighbor_receive_order(const struct topology *topology, int turn) {
+    return topology->kind == MPI_CART ? turn ^ 1 : turn;
+}
+
 void neighbor_build(struct schedule *schedule, const struct problem *problem,
                     const struct topology *topology) {
     for (int i = 0; i < topology->source_count; i++) {
-        /* What a grid neighbour sends downwards comes from above. This order matches the two
-         * messages even if one rank is the neighbour on both sides. */
-        int block = topology->kind == MPI_CART ? i ^ 1 : i;
+        int block = neighbor_receive_order(topology, i);
         if (topology->sources[block] != MPI_PROC_NULL)
             schedule_receive(schedule, topology->sources[block],
                              pieces_at(&problem->output, block));

@@ -58,3 +58,10 @@ static void count_merges(struct span node, struct tree_leaf *leaves) {
 void tree_list_leaves(int count, struct tree_leaf *leaves) {
     count_merges((struct span){0, count}, leaves);
 }
+
+/* Each node ends with a run whose length is a power of two. */
+void tree_list_scan_leaves(int last, struct tree_leaf *leaves) {
+    for (int member = 0; member <= last; member++) leaves[member] = (struct tree_leaf){member, 0};
+    for (int length = 1; length <= last; length *= 2)
+        for (int end = last; end >= length; end -= 2 * length) leaves[end].merges++;
+}

@@ -49,3 +49,7 @@ void operands_reduce(struct schedule *schedule, const struct operands *operands,
 
 /* The tree over `count` members, in the form that teams take. */
 void tree_list_leaves(int count, struct tree_leaf *leaves);
+
+/* The same for the scan of the members up to `last`, as dissemination computes it. Without its last
+ * leaf and one of that leaf's merges, it is the exclusive scan. */
+void tree_list_scan_leaves(int last, struct tree_leaf *leaves);

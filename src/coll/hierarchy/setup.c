@@ -13,7 +13,7 @@ struct ballot {
         struct place place;
         int64_t slots; /* of the rank's last tier, if it reserves those */
     };
-    bool refuses;
+    bool refuses, may_have_gpu;
 };
 
 struct agreement {
@@ -53,6 +53,8 @@ static void vote(struct agreement *agreement, enum round round, struct ballot ba
 static void conclude(struct agreement *agreement, int error) {
     struct hierarchy_setup *setup = agreement->setup;
     if (error || anyone_refuses(agreement)) close_teams(setup);
+    for (int seat = 0; seat < agreement->host.size; seat++)
+        setup->may_have_gpu |= agreement->ballots[seat].may_have_gpu;
     setup->agreement = NULL;
     setup->error = error;
     execution_destroy(&agreement->execution);
@@ -109,7 +111,7 @@ static void open_teams(struct agreement *agreement) {
     const struct hierarchy *hierarchy = &setup->hierarchy;
     if (!anyone_refuses(agreement))
         setup->teams = calloc((size_t)hierarchy->tier_count + 1, sizeof(struct team *));
-    struct ballot ballot = {.refuses = !setup->teams};
+    struct ballot ballot = {.refuses = !setup->teams, .may_have_gpu = driver_could_be_loaded()};
     for (int t = 0; t < hierarchy->tier_count; t++) {
         const struct subgroup *tier = &hierarchy->tiers[t].subgroup;
         int seat = placement_seat(agreement->placement, tier->ranks[RESERVER]);

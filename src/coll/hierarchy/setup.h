@@ -22,6 +22,7 @@ struct hierarchy_setup {
     struct lane *lane;
     struct team **teams;         /* by tier; NULL if refused */
     struct agreement *agreement; /* NULL once the outcome is known */
+    bool may_have_gpu;           /* on any rank of the host */
     int error;                   /* if there is no outcome, nor even a hierarchy */
 };
 

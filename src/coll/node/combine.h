@@ -12,11 +12,17 @@ struct span {
     int64_t position, bytes;
 };
 
-/* Each other member's operand is `offset` bytes into its post of `post_bytes`. */
+/* Each other member's operand is a part of its post of `post_bytes`: see slots_part. */
 struct operands {
     const struct span *own;
-    int64_t post_bytes, offset;
+    int64_t post_bytes, stride;
+    int count; /* see combine_count */
 };
+
+/* How many members, from the first on, have a part in this member's result. */
+static inline int combine_count(const struct team *team, enum coll_kind kind) {
+    return kind == COLL_SCAN ? team->me + 1 : kind == COLL_EXSCAN ? team->me : team->size;
+}
 
 int combine_tree(const struct team *team, const struct team_run *run, struct operands operands,
                  const struct span *result);
@@ -25,13 +31,14 @@ int combine_tree(const struct team *team, const struct team_run *run, struct ope
 static ALWAYS_INLINE int combine(const struct team *team, const struct team_run *run,
                                  struct operands operands, const struct span *result) {
     const struct span *own = operands.own;
-    if (team->size != 2 || !buffer_is_dense(&own->buffer) || !buffer_is_dense(&result->buffer) ||
+    if (operands.count != 2 || team->me > 1 || !buffer_is_dense(&own->buffer) ||
+        !buffer_is_dense(&result->buffer) ||
         (run->call->in_place && buffer_start(&own->buffer) != buffer_start(&result->buffer)))
         return combine_tree(team, run, operands, result);
     if (!own->bytes) return MPI_SUCCESS;
     const char *ours = buffer_start(&own->buffer) + own->position;
-    const char *theirs = slots_data(team, 1 - team->me, operands.post_bytes) + operands.offset;
-    bool ours_is_left = team->tree[0].member == team->me;
+    const char *theirs = slots_part(team, 1 - team->me, operands.post_bytes, operands.stride);
+    bool ours_is_left = team->me == 0;
     return reduction_apply(&run->call->reduction, buffer_start(&result->buffer) + result->position,
                            ours_is_left ? ours : theirs, ours_is_left ? theirs : ours, own->bytes);
 }

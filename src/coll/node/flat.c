@@ -5,9 +5,10 @@
 #include "coll/node/combine.h"
 #include "coll/node/history.h"
 #include "coll/node/varying.h"
+#include "job/memory/heap.h"
 #include "transport/payload.h"
 
-enum flow { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT };
+enum flow { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, ALL_TO_LATER };
 
 struct shape {
     enum flow flow;
@@ -23,6 +24,8 @@ enum {
     /* Below this many bytes for one member to read, a second step costs more than it saves. */
     SLICING_MINIMUM = 16 * KIB,
     CROWDED_SLICING_MINIMUM = 128 * KIB,
+    LENDING_MINIMUM = MIB, /* less is in its writer's L2 cache, which would have to take it back */
+    LENDING_ROUND = 32,    /* calls, of which the first goes through the banks to time them */
 };
 
 static int64_t largest_part(int size) { return (int64_t)(BANK_BYTES / size) & -CACHE_LINE; }
@@ -48,7 +51,9 @@ bool team_can_run(int size, const struct coll_call *call) {
     case COLL_REDUCE:
     case COLL_ALLREDUCE:
     case COLL_REDUCE_SCATTER:
-    case COLL_REDUCE_SCATTER_BLOCK: return call->reduction.unit <= team_largest_unit(size);
+    case COLL_REDUCE_SCATTER_BLOCK:
+    case COLL_SCAN:
+    case COLL_EXSCAN: return call->reduction.unit <= team_largest_unit(size);
     default: return false;
     }
 }
@@ -80,6 +85,29 @@ static ALWAYS_INLINE void begin(struct team *team, struct team_run *run, struct 
         slots_fit_inline(run->total) ? run->total : choose_piece(team, run, shape, run->total);
     if (run->total > COPY_PREPARE_LIMIT) slots_map_touched_banks(team);
     run->stage = RUN_POSTING;
+    run->lent = 0;
+}
+
+/* Readers can take a buffer in node memory where it lies, unless the call overwrites it, or limits
+ * might keep them from mapping it. After a failure, nobody would wait for them. */
+static NOINLINE void consider_lending(struct team *team, struct team_run *run,
+                                      const struct blocks *side, bool split) {
+    if (side->varying || !buffer_is_dense(&side->first) || job.survives_deaths ||
+        buffer_bytes(&side->first) < run->total)
+        return;
+    int64_t offset =
+        heap_offset_of(buffer_start(&side->first), (split ? team->size : 1) * run->total);
+    if (!offset || node_memory_allowance() < INT64_MAX) return;
+    /* Between cores that share no cache, streaming stores and a second copy are faster. */
+    if (job.crowded || (team->lendable_calls++ % LENDING_ROUND && !team->chooser.streaming))
+        run->lent = offset;
+}
+
+/* Returns whether all have read what this member has lent. */
+static NOINLINE bool reclaim(struct team *team, struct team_run *run) {
+    if (run->stage != RUN_RECLAIMING) slots_end_step(team);
+    run->stage = RUN_RECLAIMING;
+    return slots_await_done(team, run, team->step - 1);
 }
 
 static ALWAYS_INLINE struct span span_of(struct buffer buffer, int64_t position, int64_t most) {
@@ -114,6 +142,11 @@ static ALWAYS_INLINE void write_span(struct team *team, char *to, struct span fr
 static ALWAYS_INLINE bool post(struct team *team, struct team_run *run, const struct blocks *side,
                                bool split, bool sliced) {
     int64_t bytes = post_bytes(team, run, split);
+    if (unlikely(run->lent)) {
+        int64_t left = (split && !sliced ? team->size : 1) * run->total - run->position;
+        return slots_lend(team, run, (struct extent){run->lent + run->position, left},
+                          sliced ? run->piece : run->total);
+    }
     char *room = slots_claim(team, run, team->step, bytes);
     if (!room) return false;
     if (bytes && !split) write_span(team, room, only_piece(run, side));
@@ -127,9 +160,9 @@ static ALWAYS_INLINE bool post(struct team *team, struct team_run *run, const st
 static ALWAYS_INLINE void read_span(const struct team *team, const struct team_run *run, int writer,
                                     bool split, struct span to) {
     if (run->error || !to.bytes) return;
-    const char *data = slots_data(team, writer, post_bytes(team, run, split));
-    payload_read(&to.buffer, to.position, data + (split ? team->me * part_stride(run) : 0),
-                 to.bytes);
+    const char *data =
+        slots_part(team, writer, post_bytes(team, run, split), split ? part_stride(run) : 0);
+    payload_read(&to.buffer, to.position, data, to.bytes);
 }
 
 /* Awaits every other member and, given a side, copies each one's post to its block there. Members
@@ -147,8 +180,8 @@ static ALWAYS_INLINE bool read_all(const struct team *team, struct team_run *run
 
 static ALWAYS_INLINE void combine_posts(const struct team *team, struct team_run *run, bool split,
                                         struct span own, struct span result) {
-    struct operands operands = {&own, post_bytes(team, run, split),
-                                split ? team->me * part_stride(run) : 0};
+    struct operands operands = {&own, post_bytes(team, run, split), split ? part_stride(run) : 0,
+                                combine_count(team, run->call->kind)};
     if (!run->error) run->error = combine(team, run, operands, &result);
 }
 
@@ -179,6 +212,14 @@ static ALWAYS_INLINE bool read_step(const struct team *team, struct team_run *ru
         read_span(team, run, call->root, shape.split, only_piece(run, &call->receive));
         return true;
     }
+    if (shape.flow == ALL_TO_LATER) {
+        for (; run->member < team->me; run->member++)
+            if (!history_await_post(team, run, run->member)) return false;
+        if (combine_count(team, call->kind))
+            combine_posts(team, run, false, own_input(team, run, shape),
+                          only_piece(run, &call->receive));
+        return true;
+    }
     bool copies = !shape.reduces && run->total;
     if (!read_all(team, run, copies ? &call->receive : NULL, shape.split, false)) return false;
     if (shape.reduces)
@@ -198,11 +239,18 @@ static ALWAYS_INLINE bool advance(struct team *team, struct team_run *run, struc
     bool is_root = call->root == team->me, is_bcast = shape.flow == ROOT_TO_ALL && !shape.split;
     bool posts = shape.flow == ALL_TO_ALL || (shape.flow == ROOT_TO_ALL) == is_root;
     bool reads = shape.flow == ALL_TO_ALL || !posts;
+    if (shape.flow == ALL_TO_LATER) posts = team->me < team->size - 1, reads = true;
     bool keeps =
         !shape.reduces && !is_bcast && !call->in_place && (shape.flow == ALL_TO_ALL || is_root);
     const struct blocks *output = is_bcast ? &call->receive : &call->send;
-    if (run->stage == RUN_NEW)
-        begin(team, run, shape, !reads || (shape.split && posts) ? output : &call->receive);
+    if (run->stage == RUN_NEW) {
+        begin(team, run, shape,
+              !reads || (shape.split && posts) || shape.flow == ALL_TO_LATER ? output
+                                                                             : &call->receive);
+        if (run->total >= LENDING_MINIMUM && posts &&
+            !(call->in_place && (shape.reduces || (shape.split && reads))))
+            consider_lending(team, run, output, shape.split);
+    }
     for (;;) {
         if (run->stage == RUN_POSTING) {
             if (posts && !post(team, run, output, shape.split, false)) return false;
@@ -211,7 +259,8 @@ static ALWAYS_INLINE bool advance(struct team *team, struct team_run *run, struc
         }
         if (reads && !read_step(team, run, shape)) return false;
         run->position += run->piece;
-        if (run->position >= run->total || unlikely(run->error)) return true;
+        if (unlikely(run->error)) return true;
+        if (run->position >= run->total) return likely(!run->lent) || reclaim(team, run);
         end_step(team, run, RUN_POSTING);
     }
 }
@@ -240,6 +289,8 @@ static NOINLINE bool advance_sliced(struct team *team, struct team_run *run, enu
         struct shape shape = {flow, .split = true, .reduces = true};
         begin(team, run, shape, &call->send);
         run->piece = choose_piece(team, run, shape, divide_up(run->total, team->size));
+        /* Even in place, a slice is overwritten only once its reader has posted the result. */
+        if (run->total >= LENDING_MINIMUM) consider_lending(team, run, &call->send, false);
     }
     for (;;) {
         if (run->stage == RUN_POSTING) {
@@ -252,7 +303,7 @@ static NOINLINE bool advance_sliced(struct team *team, struct team_run *run, enu
         }
         if (wants_result && !read_all(team, run, &call->receive, false, true)) return false;
         run->position += team->size * run->piece;
-        if (run->position >= run->total) return true;
+        if (run->position >= run->total) return !run->lent || reclaim(team, run);
         end_step(team, run, RUN_POSTING);
     }
 }
@@ -267,6 +318,7 @@ static ALWAYS_INLINE bool advance_reduction(struct team *team, struct team_run *
 }
 
 bool flat_advance(struct team *team, struct team_run *run) {
+    if (unlikely(run->stage == RUN_RECLAIMING)) return reclaim(team, run);
     switch (run->call->kind) {
     case COLL_BCAST: return advance(team, run, (struct shape){.flow = ROOT_TO_ALL});
     case COLL_SCATTER: return advance(team, run, (struct shape){ROOT_TO_ALL, .split = true});
@@ -277,6 +329,8 @@ bool flat_advance(struct team *team, struct team_run *run) {
     case COLL_REDUCE_SCATTER:
     case COLL_REDUCE_SCATTER_BLOCK:
         return advance(team, run, (struct shape){ALL_TO_ALL, .split = true, .reduces = true});
+    case COLL_SCAN:
+    case COLL_EXSCAN: return advance(team, run, (struct shape){ALL_TO_LATER, .reduces = true});
     case COLL_GATHERV:
     case COLL_SCATTERV:
     case COLL_ALLTOALLV:

@@ -44,7 +44,26 @@ static ALWAYS_INLINE bool advance_allreduce(struct team *team, struct team_run *
     if (!post(team, run, buffer_start(&call->send.first), bytes) || !await_all(team, run))
         return false;
     struct span own = {call->send.first, 0, bytes}, result = {call->receive.first, 0, bytes};
-    if (!run->error) run->error = combine(team, run, (struct operands){&own, 0, 0}, &result);
+    if (!run->error)
+        run->error = combine(team, run, (struct operands){&own, .count = team->size}, &result);
+    return true;
+}
+
+/* Nothing holds the first members back, so their next posts may be there already. */
+static NOINLINE bool advance_scan(struct team *team, struct team_run *run) {
+    const struct coll_call *call = run->call;
+    int64_t bytes = buffer_bytes(&call->send.first);
+    struct span own = {call->send.first, 0, bytes}, result = {call->receive.first, 0, bytes};
+    if (team->me < team->size - 1 && !post(team, run, buffer_start(&own.buffer), bytes))
+        return false;
+    for (run->stage = RUN_READING; run->member < team->me; run->member++) {
+        if (!history_await_post(team, run, run->member)) return false;
+        __builtin_prefetch(slots_post(team, run->member, team->step + 4L * CALL_STEPS));
+    }
+    if (team->me == 0)
+        copy_small(buffer_start(&result.buffer), buffer_start(&own.buffer), (size_t)bytes);
+    else if (!run->error)
+        run->error = combine(team, run, (struct operands){&own, .count = team->me + 1}, &result);
     return true;
 }
 
@@ -68,6 +87,7 @@ bool short_advance(struct team *team, struct team_run *run) {
     case COLL_BARRIER: return post(team, run, NULL, 0) && await_all(team, run);
     case COLL_BCAST: return advance_bcast(team, run);
     case COLL_ALLREDUCE: return advance_allreduce(team, run);
+    case COLL_SCAN: return advance_scan(team, run);
     case COLL_ALLTOALL: return advance_exchange(team, run, true);
     default: return advance_exchange(team, run, false);
     }

@@ -13,6 +13,7 @@ static ALWAYS_INLINE bool short_can_run(const struct team *team, const struct co
     case COLL_BCAST: return slots_fit_inline(bytes) && buffer_is_dense(&call->receive.first);
     case COLL_ALLTOALL: bytes *= team->size; break;
     case COLL_ALLREDUCE:
+    case COLL_SCAN:
     case COLL_ALLGATHER: break;
     default: return false;
     }

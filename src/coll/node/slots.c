@@ -69,11 +69,29 @@ char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t s
     return slots_at(team, start);
 }
 
+/* Those who are woken too early ask again before they next sleep. */
 void slots_wake_members(const struct team *team) {
+    team->block->members[team->me].has_sleepers = false;
     for (int member = 0; member < team->size; member++) {
         struct node_rank *rank = process_shown(team->processes[member]);
         if (member != team->me && doorbell_is_armed(rank) &&
             team->block->members[member].awaited == team->me)
             doorbell_wake(rank);
     }
+}
+
+bool slots_lend(struct team *team, struct team_run *run, struct extent data, int64_t stride) {
+    if (!slots_claim(team, run, team->step, 0)) return false;
+    struct post *post = slots_post(team, team->me, team->step);
+    post->offset = data.offset;
+    post->stride = stride;
+    post->lent_bytes = data.bytes;
+    slots_publish(team, team->stamp, 0);
+    return true;
+}
+
+const char *slots_lent_data(const struct post *post) {
+    const char *data = region_view(post->offset, post->lent_bytes);
+    if (!data) job_fail(node_memory_refuse_mapping(post->offset + post->lent_bytes));
+    return data;
 }

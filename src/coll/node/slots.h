@@ -23,7 +23,7 @@ enum {
     POSTS_PER_CALL = 9, /* odd, so that short calls use every post in turn */
     POST_INLINE_BYTES = 48,
     LISTED_CALLS = 2 * POST_COUNT, /* a member that posts is never so many calls ahead */
-    MOST_BANKS = 12,
+    MOST_BANKS = 16,
     BANK_BYTES = 256 * KIB, /* the most that one post carries */
 };
 
@@ -35,7 +35,11 @@ struct post {
     uint64_t stamp; /* which calls the writer has made: see history.h */
     union {
         char data[POST_INLINE_BYTES];
-        int64_t offset; /* of longer data, in the block */
+        struct {
+            int64_t offset;     /* of longer data: in the block, or if it is lent, in node memory */
+            int64_t stride;     /* from one reader's part to the next */
+            int64_t lent_bytes; /* 0 unless the data is in the writer's own buffer */
+        };
     };
 };
 
@@ -49,6 +53,7 @@ struct member_slots {
     /* Whom this member last had to wait for. Only that one wakes it, or each arrival at a barrier
      * would wake all who came before. */
     _Alignas(LINE_PAIR) _Atomic int awaited;
+    _Atomic bool has_sleepers; /* others may be asleep for this member */
     _Alignas(LINE_PAIR) struct post posts[POST_COUNT];
     struct listed_call calls[LISTED_CALLS];
     _Atomic uint64_t last_stamp; /* odd once this member has signed off */
@@ -58,35 +63,38 @@ struct member_slots {
 _Static_assert(NODE_FEW_RANKS <= 8, "`touched` has 8 bits");
 
 struct team_block {
-    _Atomic int users;
+    _Atomic int leavers;
     _Atomic bool has_failed;
     _Atomic uint8_t touched; /* in a small team, a bit for each member whose banks have pages */
     struct member_slots members[];
 };
 
+static inline int64_t team_header_bytes(int size) {
+    return (int64_t)(sizeof(struct team_block) + (size_t)size * sizeof(struct member_slots));
+}
+
 static inline int64_t team_banks_offset(int size) {
-    size_t bytes = sizeof(struct team_block) + (size_t)size * sizeof(struct member_slots);
-    return round_up((int64_t)bytes, (int64_t)4 * KIB);
+    return round_up(team_header_bytes(size), size <= 4 ? HUGE_PAGE_BYTES : 4L * KIB);
 }
 
 /* Data should have left its last reader's L2 cache before it is written over, which takes longer
  * the fewer members there are to read from. */
 static inline int team_bank_count(int size) {
-    return (int)max64(2 * MOST_BANKS / max64(size, 2), 4);
+    return size <= 2 ? MOST_BANKS : size <= 4 ? MOST_BANKS / 2 : 4;
 }
 
 static inline int64_t team_member_bytes(int size) {
     return (int64_t)team_bank_count(size) * BANK_BYTES;
 }
 
-/* pool.c. The first gives NULL if it cannot. The last member to leave returns the block. */
-struct team_block *team_block_map(int64_t slots, int size);
-void team_block_leave(struct team_block *block, int64_t slots, int size);
+static inline int64_t team_block_bytes(int size) {
+    return team_banks_offset(size) + size * team_member_bytes(size);
+}
 
 struct team {
     struct team_block *block;
     int size, me;
-    struct tree_leaf *tree; /* in which reductions combine the members */
+    struct tree_leaf *tree; /* in which reductions combine the members; then scans, and exscans */
     uint64_t step;          /* the one that this member is in */
     uint64_t stamp;
     uint64_t others_done;              /* a step before ours that all the others have ended */
@@ -97,6 +105,7 @@ struct team {
     uint8_t mapped;                      /* the bits of `touched` that this member has acted on */
     uint64_t post_last_step[POST_COUNT]; /* reading a post back would fetch it from its reader */
     struct copy_chooser chooser;
+    uint32_t lendable_calls;
 
     int64_t slots;    /* where the block is in node memory */
     struct list link; /* among the open teams */
@@ -138,6 +147,9 @@ static inline bool slots_may_be_in_use(const struct team *team, uint64_t last_us
 /* Whether all others have ended `step`. If not, notes one that has not. */
 bool slots_await_done(struct team *team, struct team_run *run, uint64_t step);
 char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t step, int64_t bytes);
+/* Posts where this member's own buffer lies in node memory. False while the post is in use. */
+bool slots_lend(struct team *team, struct team_run *run, struct extent data, int64_t stride);
+
 void slots_map_touched_banks(struct team *team);
 COLD void slots_wake_members(const struct team *team);
 
@@ -154,12 +166,13 @@ static ALWAYS_INLINE char *slots_claim(struct team *team, struct team_run *run, 
 
 static inline void slots_ring(const struct team *team) {
     atomic_signal_fence(memory_order_seq_cst); /* as in doorbell_ring */
-    if (doorbells_are_armed()) slots_wake_members(team);
+    if (doorbells_are_armed() && team->block->members[team->me].has_sleepers)
+        slots_wake_members(team);
 }
 
 static ALWAYS_INLINE void slots_publish(struct team *team, uint64_t stamp, int64_t bytes) {
     struct post *post = slots_post(team, team->me, team->step);
-    if (!slots_fit_inline(bytes)) post->offset = team->claimed;
+    if (!slots_fit_inline(bytes)) post->offset = team->claimed, post->lent_bytes = 0;
     post->stamp = stamp;
     team->post_last_step[slots_post_index(team->step)] = team->step;
     /* Release: whoever sees the step sees the data. */
@@ -192,9 +205,20 @@ static ALWAYS_INLINE bool slots_await_post(const struct team *team, struct team_
     return true;
 }
 
+const char *slots_lent_data(const struct post *post);
+
 static ALWAYS_INLINE const char *slots_data(const struct team *team, int member, int64_t bytes) {
     const struct post *post = slots_post(team, member, team->step);
-    return slots_fit_inline(bytes) ? post->data : slots_at(team, post->offset);
+    if (slots_fit_inline(bytes)) return post->data;
+    return unlikely(post->lent_bytes) ? slots_lent_data(post) : slots_at(team, post->offset);
+}
+
+/* This member's part of a post whose parts lie `stride` apart, unless they are lent. */
+static ALWAYS_INLINE const char *slots_part(const struct team *team, int member, int64_t bytes,
+                                            int64_t stride) {
+    const struct post *post = slots_post(team, member, team->step);
+    if (stride && !slots_fit_inline(bytes) && unlikely(post->lent_bytes)) stride = post->stride;
+    return slots_data(team, member, bytes) + team->me * stride;
 }
 
 static inline void slots_end_step(struct team *team) {

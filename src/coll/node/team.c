@@ -8,6 +8,7 @@
 #include "core/failure.h"
 #include "core/progress.h"
 #include "core/wait_description.h"
+#include "job/memory/recycler.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,8 @@ static inline process_t obstacle(const struct team *team, const struct team_run 
 /* Reading the awaited member's list would slow it down, so this waits until some rank is drowsy. */
 static inline bool gives_up(const struct team *team, struct team_run *run) {
     if (!doorbells_are_armed()) return false;
+    struct member_slots *members = team->block->members;
+    if (doorbell_is_armed(job.self)) members[members[team->me].awaited].has_sleepers = true;
     history_check_awaited(team, run);
     return run->error;
 }
@@ -96,6 +99,7 @@ static bool advance_runs(struct task *task) {
         run->has_begun = true;
         if (!advance_unless_failed(team, run)) {
             lane_schedule(team->comm->lane, task);
+            team->comm->lane->is_streaming |= run->position > 0 && team->step != step;
             culprit = obstacle(team, run);
             break;
         }
@@ -107,14 +111,38 @@ static bool advance_runs(struct task *task) {
     return has_ended_run || team->step != step;
 }
 
+int64_t team_reserve(int size) {
+    return recycler_take(team_block_bytes(size), team_header_bytes(size));
+}
+
+static void leave(struct team_block *block, int64_t slots, int size) {
+    if (++block->leavers == size) recycler_give_back(slots, team_block_bytes(size));
+    recycler_unmap((struct mapping){(char *)block, slots, team_block_bytes(size)});
+}
+
+/* A block that this member cannot map stays in use. */
+void team_decline(int64_t slots, int size) {
+    struct team_block *block = recycler_map(slots, team_block_bytes(size));
+    if (block) leave(block, slots, size);
+}
+
+static void list_trees(struct team *team, int size) {
+    struct tree_leaf *scan = team->tree + size, *exscan = scan + size;
+    int me = team->me;
+    tree_list_leaves(size, team->tree);
+    tree_list_scan_leaves(me, scan);
+    tree_list_scan_leaves(me, exscan);
+    if (me > 0) exscan[me - 1].merges += exscan[me].merges - 1;
+}
+
 int team_open(int64_t slots, const process_t *members, int size, struct comm *comm,
               struct team **opened) {
-    struct team_block *block = team_block_map(slots, size);
+    struct team_block *block = recycler_map(slots, team_block_bytes(size));
     struct team *team =
-        block ? calloc(1, sizeof *team + (size_t)size * (sizeof *members + sizeof *team->tree))
+        block ? calloc(1, sizeof *team + (size_t)size * (sizeof *members + 3 * sizeof *team->tree))
               : NULL;
     if (!team) {
-        if (block) team_block_leave(block, slots, size);
+        if (block) leave(block, slots, size);
         return error_no_memory("shared-memory collectives");
     }
     for (int member = 0; member < size; member++) {
@@ -122,12 +150,12 @@ int team_open(int64_t slots, const process_t *members, int size, struct comm *co
         if (members[member] == job.rank) team->me = member;
     }
     team->tree = (struct tree_leaf *)(team->processes + size);
-    tree_list_leaves(size, team->tree);
+    list_trees(team, size);
     team->block = block;
     team->slots = slots;
     /* Another thread may have used the block before. Its closing reached us through another
      * process; this load states the order within ours, where ThreadSanitizer can see it. */
-    (void)atomic_load(&team->block->users);
+    (void)atomic_load(&team->block->leavers);
     team->size = size;
     team->step = CALL_STEPS;
     team->banks = team_banks_offset(size) + (int64_t)team->me * team_member_bytes(size);
@@ -168,7 +196,7 @@ void team_close(struct team *team) {
     sign_off(team);
     if (team->chooser.copies) inherited_chooser = team->chooser;
     tables_unlock();
-    team_block_leave(team->block, team->slots, team->size);
+    leave(team->block, team->slots, team->size);
     free(team);
 }
 

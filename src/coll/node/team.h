@@ -28,12 +28,20 @@ void team_close(struct team *team); /* with no run queued */
 int teams_sign_off(void);
 
 /* Whether teams of this size can run the call. Every member gets the same answer. They run all
- * but the scans and neighbourhood collectives, unless one reduction unit is larger than a slot or
+ * but the neighbourhood collectives, unless one reduction unit is larger than a slot or
  * the team is too large for a v form. */
 bool team_can_run(int size, const struct coll_call *call);
 int64_t team_largest_unit(int size);
 
-enum run_stage { RUN_NEW, RUN_POSTING, RUN_READING, RUN_READING_SLICES, RUN_VOTING, RUN_COUNTING };
+enum run_stage {
+    RUN_NEW,
+    RUN_POSTING,
+    RUN_READING,
+    RUN_READING_SLICES,
+    RUN_RECLAIMING,
+    RUN_VOTING,
+    RUN_COUNTING
+};
 
 enum { NO_DISSENTER = -1 };
 
@@ -54,6 +62,7 @@ struct team_run {
     enum run_stage stage;
     int member;
     int dissenter; /* a member whose earlier calls were not the same, or NO_DISSENTER */
+    int64_t lent;  /* the offset of the buffer that this member posts in place, or 0 */
     int64_t total, piece, position; /* of the largest block, in bytes */
 };
 

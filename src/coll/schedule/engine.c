@@ -60,7 +60,7 @@ static process_t process_of(const struct comm *comm, int peer) {
 }
 
 /* The source carries both the sender, as its receiver numbers it, and the message's ordinal. */
-static struct envelope envelope_of(const struct execution *execution, const struct step *step) {
+struct envelope execution_envelope(const struct execution *execution, const struct step *step) {
     const struct comm *comm = execution->comm;
     int source = step->peer;
     if (step->kind == STEP_SEND)
@@ -83,17 +83,18 @@ static bool post_message(struct execution *execution, struct step_state *state) 
     if (execution->error && execution->comm->health.condition != COMM_VALID) return false;
     /* An empty message passes any other error on, where wrong data would pass for a result. */
     if (sends && execution->error) data.count = 0;
-    note_error(execution, (sends ? p2p_post_send : p2p_post_receive)(
-                              &data, process_of(execution->comm, step->peer),
-                              envelope_of(execution, step), execution->comm, &state->message));
+    note_error(execution, (sends ? p2p_post_send
+                                 : p2p_post_receive)(&data, process_of(execution->comm, step->peer),
+                                                     execution_envelope(execution, step),
+                                                     execution->comm, &state->message));
     if (!state->message || request_is_complete(state->message)) return false;
     state->message->on_complete = on_message_complete;
     state->message->owner = state;
     return true;
 }
 
-static int check_message(const struct execution *execution, const struct step *step,
-                         const struct request *message) {
+int execution_check_message(const struct execution *execution, const struct step *step,
+                            const struct request *message) {
     bool is_long = message->error && error_class_of(message->error) == MPI_ERR_TRUNCATE;
     if (step->kind != STEP_RECEIVE || (message->error && !is_long)) return message->error;
     struct signature ours = execution->signature;
@@ -178,7 +179,7 @@ static void end_step(struct execution *execution, struct step_state *state) {
     if (step->kind == STEP_TEAM) {
         error = state->team_step->run.error;
     } else if (state->message) {
-        error = check_message(execution, step, state->message);
+        error = execution_check_message(execution, step, state->message);
         request_free(state->message);
     }
     if (unlikely(error) && !execution->error && !error_is_failure(error))

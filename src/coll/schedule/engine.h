@@ -5,8 +5,6 @@
 #include "coll/schedule/binding.h"
 #include "core/request.h"
 
-/* An open team, with the tree of its reductions. */
-
 /* A schedule bound to a call. It can be started any number of times, one after another. */
 struct execution {
     /* The owner fills these in, and keeps what they point to. */
@@ -47,3 +45,8 @@ void execution_destroy(struct execution *execution);
 
 /* Never waits. After an error the remaining steps still run, so that no peer is left waiting. */
 void execution_start(struct execution *execution);
+
+/* For a send or receive. These use only the execution's communicator, context and signature. */
+struct envelope execution_envelope(const struct execution *execution, const struct step *step);
+int execution_check_message(const struct execution *execution, const struct step *step,
+                            const struct request *message);

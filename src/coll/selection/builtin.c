@@ -11,6 +11,8 @@ static const char rules[] =
     "# One host. Short calls among many cores fan in through the caches; the rest is flat.\n"
     "barrier, bcast, reduce, allreduce  ranks>16 crowded=no bytes<=4K: team levels=l3,numa,package "
     "group=16\n"
+    "scan, exscan  ranks>64: dissemination\n"
+    "scan, exscan  ranks>4 bytes>4K: dissemination\n"
     "all: team\n"
     "\n"
     "# Many cores on each of several hosts.\n"

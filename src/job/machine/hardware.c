@@ -52,6 +52,21 @@ int hardware_host_of(process_t process) {
 enum { CPU_LIMIT = 8192 }; /* the kernel's */
 typedef cpu_set_t cpu_mask[CPU_LIMIT / CPU_SETSIZE];
 
+static int home_cpu = -1;
+
+void hardware_note_home(void) { home_cpu = sched_getcpu(); }
+
+bool hardware_go_home(void) {
+    cpu_mask allowed, home = {0};
+    if (home_cpu < 0 || home_cpu == sched_getcpu() ||
+        sched_getaffinity(0, sizeof allowed, allowed) ||
+        !CPU_ISSET_S((size_t)home_cpu, sizeof allowed, allowed))
+        return false;
+    CPU_SET_S((size_t)home_cpu, sizeof home, home);
+    return !sched_setaffinity(0, sizeof home, home) &&
+           !sched_setaffinity(0, sizeof allowed, allowed);
+}
+
 /* The CPUs of any thread: OpenMP may have bound each to one of its own. */
 static void read_binding(cpu_mask binding) {
     sched_getaffinity(0, sizeof(cpu_mask), binding);

@@ -47,3 +47,8 @@ const char *hardware_level_name(enum level level);
 
 /* Also reads hwloc's own spellings, such as "l3". LEVEL_COUNT if the name is none of the levels. */
 enum level hardware_level_named(const char *name);
+
+/* The launcher starts each rank on a CPU of its own, but binds it only if asked. The first notes
+ * that CPU. The second moves this thread back there, if it is elsewhere and may, and tells that. */
+void hardware_note_home(void);
+bool hardware_go_home(void);

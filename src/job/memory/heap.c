@@ -1,12 +1,17 @@
 #include "job/memory/heap.h"
 
 #include "base/lock.h"
+#include "base/shared_heap.h"
 #include "job/job.h"
 #include "job/memory/fork.h"
 #include "job/memory/node_memory.h"
 
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* A larger block has a segment of its own. Free pages go back to the system with their segment. */
@@ -27,7 +32,8 @@ struct block {
 
 /* The table lock guards these. The segments are those for several blocks, the newest first. */
 static struct list segments = {&segments, &segments};
-static void *blocks; /* a search tree */
+static void *blocks, *listed; /* search trees */
+static _Atomic bool is_used;
 
 /* Mappings that overlap are equal, so any address within a block finds it. */
 static int compare(const void *left, const void *right) {
@@ -108,6 +114,7 @@ static void *allocate(int64_t bytes, int64_t alignment) {
 
 void *heap_allocate(int64_t bytes, int64_t alignment) {
     fork_register_handlers();
+    is_used = true;
     tables_lock();
     void *start = allocate(round_up(bytes, getpagesize()), alignment);
     tables_unlock();
@@ -129,4 +136,63 @@ void heap_free(void *start) {
     tdelete(block, &blocks, compare);
     give_back(block);
     tables_unlock();
+}
+
+/* Without the memory for that, it is only slower. */
+void heap_list(const struct mapping *mapping) {
+    is_used = true;
+    tables_lock();
+    tsearch(mapping, &listed, compare);
+    tables_unlock();
+}
+
+void heap_unlist(const struct mapping *mapping) {
+    tables_lock();
+    tdelete(mapping, &listed, compare);
+    tables_unlock();
+}
+
+int64_t heap_offset_of(const void *start, int64_t bytes) {
+    if (!is_used) return 0;
+    tables_lock();
+    struct mapping **found = tfind(&(struct mapping){(char *)start, .bytes = 1}, &listed, compare);
+    struct mapping block = found ? **found : heap_find(start);
+    tables_unlock();
+    int64_t skip = block.offset ? (const char *)start - block.start : 0;
+    return block.offset && bytes <= block.bytes - skip ? block.offset + skip : 0;
+}
+
+static void *allocate_for_malloc(size_t bytes, size_t alignment, bool is_zeroed) {
+    int saved_errno = errno;
+    bool could_fit = bytes < INT64_MAX / 4 && alignment <= HUGE_PAGE_BYTES &&
+                     (bytes < SEGMENT_BYTES || region_could_fit((int64_t)bytes));
+    void *start = could_fit ? heap_allocate((int64_t)bytes, (int64_t)alignment) : NULL;
+    errno = saved_errno;
+    if (!start || !is_zeroed) return start;
+    tables_lock();
+    bool is_fresh = list_is_empty(&find(start)->segment->link);
+    tables_unlock();
+    return is_fresh ? start : memset(start, 0, bytes);
+}
+
+static size_t size_for_malloc(void *block) { return (size_t)heap_find(block).bytes; }
+
+static void free_for_malloc(void *block) {
+    int saved_errno = errno;
+    heap_free(block);
+    errno = saved_errno;
+}
+
+static struct shared_heap *malloc_hooks;
+
+/* What a child took from the job's memory would be lost when it ends. */
+static void stop_serving_malloc(void) { malloc_hooks->allocate = NULL; }
+
+void heap_serve_malloc(void) {
+    if (!(malloc_hooks = dlsym(RTLD_DEFAULT, "tutti_private_shared_heap"))) return;
+    fork_register_handlers();
+    pthread_atfork(NULL, NULL, stop_serving_malloc);
+    malloc_hooks->release = free_for_malloc;
+    malloc_hooks->size_of = size_for_malloc;
+    malloc_hooks->allocate = allocate_for_malloc;
 }

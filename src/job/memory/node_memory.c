@@ -21,7 +21,10 @@ static int64_t limit_on(int resource) {
     return (int64_t)limit.rlim_cur;
 }
 
-int64_t node_memory_allowance(void) { return min64(limit_on(RLIMIT_FSIZE), limit_on(RLIMIT_AS)); }
+int64_t node_memory_allowance(void) {
+    static _Atomic int64_t known;
+    return known ?: (known = min64(limit_on(RLIMIT_FSIZE), limit_on(RLIMIT_AS)));
+}
 
 /* Passing the limit would raise a signal. */
 int node_memory_extend(int descriptor, int64_t bytes) {

@@ -57,7 +57,7 @@ struct node_header {
     int64_t notice_capacity;   /* of the log of failure notices, which is at the end of `bytes` */
     int64_t sections[NODE_SECTION_COUNT]; /* their offsets */
     /* The offsets of what is made only once some rank needs it, or 0. */
-    _Atomic int64_t lane_sections[LANE_COUNT], team_section, topology;
+    _Atomic int64_t lane_sections[LANE_COUNT], recycler_section, topology;
 
     _Alignas(LINE_PAIR) struct {
         pthread_mutex_t mutex;

@@ -53,6 +53,16 @@ int region_reserve(int64_t bytes, int64_t *offset) {
     return error;
 }
 
+int region_reserve_for_huge_pages(int64_t bytes, int64_t *offset) {
+    int64_t start = 0, slack = bytes >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
+    int error = region_reserve(round_up(bytes, getpagesize()) + slack, &start);
+    if (error) return error;
+    *offset = slack ? round_up(start, HUGE_PAGE_BYTES) : start;
+    if (*offset > start) region_release(start, *offset - start);
+    if (slack) region_release(*offset + round_up(bytes, getpagesize()), start + slack - *offset);
+    return MPI_SUCCESS;
+}
+
 /* A record is its size and then its bytes. */
 int region_store(struct node_header *memory, int file, struct iovec record,
                  _Atomic int64_t *place) {
@@ -108,13 +118,14 @@ void region_release(int64_t offset, int64_t bytes) {
     unlock_regions(node_memory);
 }
 
-/* Takes enough addresses to hold an aligned range, and gives back those around it. */
-static char *find_addresses(int64_t length, int64_t alignment) {
+/* Takes enough addresses for a range that is aligned after `lead` bytes, and gives back the rest.
+ */
+static char *find_addresses(int64_t length, int64_t alignment, int64_t lead) {
     int64_t slack = max64(alignment - getpagesize(), 0);
     char *room = mmap(NULL, (size_t)(length + slack), PROT_NONE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (room == MAP_FAILED) return NULL;
-    int64_t before = round_up((intptr_t)room, alignment) - (intptr_t)room;
+    int64_t before = round_up((intptr_t)room + lead, alignment) - lead - (intptr_t)room;
     if (before) munmap(room, (size_t)before);
     if (before < slack) munmap(room + before + length, (size_t)(slack - before));
     return room + before;
@@ -135,7 +146,7 @@ static int give_up(char *pages, int64_t bytes) {
 
 int region_map(int64_t offset, int64_t bytes, int64_t alignment, struct mapping *mapping) {
     int64_t skip = offset % getpagesize(), length = round_up(skip + bytes, getpagesize());
-    char *aligned = alignment > getpagesize() ? find_addresses(length, alignment) : NULL;
+    char *aligned = alignment > getpagesize() ? find_addresses(length, alignment, 0) : NULL;
     char *pages = aligned || alignment <= getpagesize()
                       ? map_pages(aligned, node_memory_file, (struct extent){offset - skip, length})
                       : NULL;
@@ -155,9 +166,13 @@ int region_create(int64_t bytes, int64_t alignment, struct mapping *mapping) {
 int region_map_own(int file, struct extent first, struct extent second, struct mapping *mapping) {
     int64_t gap = round_up(first.bytes, getpagesize());
     int64_t bytes = second.bytes ? gap + second.bytes : first.bytes;
-    char *start = map_pages(NULL, file, (struct extent){first.offset, bytes});
+    struct extent last = second.bytes ? second : first;
+    bool suits_huge_pages = last.bytes >= HUGE_PAGE_BYTES && last.offset % HUGE_PAGE_BYTES == 0;
+    char *place =
+        suits_huge_pages ? find_addresses(bytes, HUGE_PAGE_BYTES, bytes - last.bytes) : NULL;
+    char *start = map_pages(place, file, (struct extent){first.offset, bytes});
     if (!start || (second.bytes && !map_pages(start + gap, file, second)))
-        return give_up(start, bytes);
+        return give_up(start ?: place, bytes);
     madvise(start, (size_t)bytes, MADV_DONTDUMP); /* a dump would touch every page */
     *mapping = (struct mapping){start, first.offset, bytes};
     return MPI_SUCCESS;
@@ -175,6 +190,24 @@ int region_map_section(_Atomic int64_t *offset, int64_t bytes, void **section) {
                                (struct extent){0}, &mapping);
     if (!error) *section = mapping.start;
     return error;
+}
+
+/* Other threads may still use an outgrown view. All of those are smaller than the new one. */
+char *region_view(int64_t offset, int64_t bytes) {
+    static char *_Atomic start;
+    static _Atomic int64_t length;
+    if (likely(offset + bytes <= length)) return start + offset;
+    tables_lock();
+    int64_t wanted = round_up(2 * (offset + bytes), 64L * MIB);
+    bool should_grow = offset + bytes > length && wanted <= node_memory_allowance() / 8;
+    char *view = should_grow ? map_pages(NULL, node_memory_file, (struct extent){0, wanted}) : NULL;
+    if (view) {
+        madvise(view, (size_t)wanted, MADV_DONTDUMP);
+        start = view;
+        length = wanted;
+    }
+    tables_unlock();
+    return offset + bytes <= length ? start + offset : NULL;
 }
 
 struct mapping region_pages(const struct mapping *mapping) {
@@ -209,10 +242,23 @@ char *region_copy(const struct mapping *pages) {
     return copy;
 }
 
+/* From Linux 6.1 on this works whatever the system's policy, once a range has some page. */
+static void use_huge_pages(char *start, int64_t bytes) {
+    enum { COLLAPSE = 25 }; /* MADV_COLLAPSE, which older headers lack */
+    for (char *page = (char *)round_up((intptr_t)start, HUGE_PAGE_BYTES);
+         page + HUGE_PAGE_BYTES <= start + bytes; page += HUGE_PAGE_BYTES) {
+        (void)*(volatile char *)page;
+        madvise(page, HUGE_PAGE_BYTES, COLLAPSE);
+    }
+}
+
+/* These are mere hints. */
 void region_touch(void *start, int64_t bytes) {
-    madvise(start, (size_t)bytes, MADV_POPULATE_WRITE); /* a mere hint */
+    use_huge_pages(start, bytes);
+    madvise(start, (size_t)bytes, MADV_POPULATE_WRITE);
 }
 
 void region_touch_to_read(void *start, int64_t bytes) {
+    use_huge_pages(start, bytes);
     madvise(start, (size_t)bytes, MADV_POPULATE_READ);
 }

@@ -19,6 +19,10 @@ bool region_could_fit(int64_t bytes);
 /* A range of zeros. */
 int region_reserve(int64_t bytes, int64_t *offset);
 
+/* The same, placed so that region_touch can give it huge pages. */
+enum { HUGE_PAGE_BYTES = 2 * MIB };
+int region_reserve_for_huge_pages(int64_t bytes, int64_t *offset);
+
 /* Once nobody will write to the range again. Its pages go back to the system, unless they are held.
  */
 void region_release(int64_t offset, int64_t bytes);
@@ -59,3 +63,7 @@ enum { NODE_FEW_RANKS = 8 };
 void region_touch(void *start, int64_t bytes);
 /* The same for one who will read what another has touched. */
 void region_touch_to_read(void *start, int64_t bytes);
+
+/* For reading and writing other ranks' heap blocks and windows: where a range is in one mapping of
+ * the whole file, which is never unmapped. NULL if limits leave no room for that. */
+char *region_view(int64_t offset, int64_t bytes);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/observer.h"
+#include "job/machine/hardware.h"
 #include "job/wait/doorbell.h"
 
 #include <sched.h>
@@ -9,17 +10,21 @@
 enum {
     SPINS = 1024,
     CROWDED_SPINS = 40, /* about the cost of a context switch */
-    /* Waking takes tens of microseconds, which after this long is a small part of the wait. */
+    /* Waking takes tens of microseconds, which is a thousandth of the first wait. Where others want
+     * the core, it is given up sooner. */
+    LONE_YIELDING_TIME = 50 * MILLISECOND,
     YIELDING_TIME = 2 * MILLISECOND,
     DOZING_TIME = MILLISECOND,
     SLEEPING_TIME = 200 * MILLISECOND,
     NAPPING_TIME = 200 * MICROSECOND,
     /* A yield that takes this long has let another process run. */
     CONTESTED_YIELD_TIME = 8 * MICROSECOND,
-    /* One that takes this long has lost a time slice to a process that does not yield back. Waking
-     * costs little beside a network's latency, so a job that spans hosts then sleeps instead. */
+    /* One that takes this long has lost a time slice to a process that does not yield back. For a
+     * while, a wait then spins for long enough to see a peer wake, and goes straight to sleep. */
     LOST_SLICE_TIME = MILLISECOND,
-    SHYNESS_TIME = 100 * MILLISECOND,
+    SHYNESS_TIME = 500 * MILLISECOND,
+    SHY_SPINNING_TIME = 100 * MICROSECOND,
+    MOVING_INTERVAL = 2 * MILLISECOND,
 };
 
 THREAD_LOCAL uint32_t wait_spin_limit;
@@ -29,13 +34,19 @@ static THREAD_LOCAL uint32_t spin_limit;
 static THREAD_LOCAL int64_t shy_of_yielding_until;
 static _Atomic int drowsy_threads;
 
-/* Kept only when ranks share cores: whether the rank has given its core to another. */
-static _Atomic bool *has_yielded(const struct node_rank *rank) {
+/* A rank's part of SECTION_WAIT. */
+struct whereabouts {
+    _Atomic bool has_yielded; /* its core to another; kept only when ranks share cores */
+    _Atomic int cpu; /* on which it last waited, plus one; kept only when they should not */
+};
+
+static struct whereabouts *whereabouts_of(const struct node_rank *rank) {
     return node_section_of(node_memory, SECTION_WAIT, rank);
 }
 
 static bool is_neighbor(process_t process) {
-    return process < job.size && node_memory_has_rank(node_memory, (int)process);
+    return process != PROCESS_UNKNOWN && process != job.rank && process < job.size &&
+           node_memory_has_rank(node_memory, (int)process);
 }
 
 static void arm(struct waiter *waiter) {
@@ -47,16 +58,22 @@ static void nap(void) { nanosleep(&(struct timespec){.tv_nsec = NAPPING_TIME}, N
 
 static void yield_crowded(void) {
 
-    atomic_store_explicit(has_yielded(job.self), true, memory_order_relaxed);
+    atomic_store_explicit(&whereabouts_of(job.self)->has_yielded, true, memory_order_relaxed);
     sched_yield();
-    atomic_store_explicit(has_yielded(job.self), false, memory_order_relaxed);
+    atomic_store_explicit(&whereabouts_of(job.self)->has_yielded, false, memory_order_relaxed);
+}
+
+/* One loss may be a passing daemon, or the hypervisor. */
+static void note_lost_slice(int64_t now) {
+    bool is_repeated = now < shy_of_yielding_until + SHYNESS_TIME / 20;
+    shy_of_yielding_until = is_repeated ? now + SHYNESS_TIME : now;
 }
 
 /* Another job or thread may be on our cores, perhaps just where the awaited one would run. */
 static void yield_and_adapt(int64_t now) {
     sched_yield();
     int64_t taken = clock_nanoseconds() - now;
-    if (taken > LOST_SLICE_TIME && job.host_count > 1) shy_of_yielding_until = now + SHYNESS_TIME;
+    if (taken > LOST_SLICE_TIME) note_lost_slice(now + taken);
     bool was_contested = taken > CONTESTED_YIELD_TIME;
     spin_limit = was_contested ? spin_limit / 2 : (uint32_t)min64(2 * spin_limit + 16, SPINS);
     wait_spin_limit = observer ? 0 : spin_limit;
@@ -64,29 +81,50 @@ static void yield_and_adapt(int64_t now) {
 
 /* Even when cores are short, a rank that is running on another may answer before a switch ends. */
 static bool is_worth_spinning_for(const struct waiter *waiter, process_t awaited) {
-    return job.crowded && waiter->spins <= CROWDED_SPINS && awaited != PROCESS_UNKNOWN &&
-           awaited != job.rank && is_neighbor(awaited) &&
-           !atomic_load_explicit(has_yielded(&node_memory->ranks[awaited]), memory_order_relaxed);
+    return job.crowded && waiter->spins <= CROWDED_SPINS && is_neighbor(awaited) &&
+           !atomic_load_explicit(&whereabouts_of(&node_memory->ranks[awaited])->has_yielded,
+                                 memory_order_relaxed);
 }
 
-static void yield(struct waiter *waiter, bool may_sleep) {
-    int64_t before = clock_nanoseconds();
+/* Beside a busy stranger, the kernel may put two ranks on one core. Their home CPUs differ. */
+static bool shares_cpu_with(process_t awaited, int64_t now) {
+    static THREAD_LOCAL int64_t next_move;
+    int cpu = sched_getcpu() + 1;
+    _Atomic int *shown = &whereabouts_of(job.self)->cpu;
+    if (atomic_load_explicit(shown, memory_order_relaxed) != cpu) *shown = cpu;
+    if (!is_neighbor(awaited) || whereabouts_of(&node_memory->ranks[awaited])->cpu != cpu)
+        return false;
+    if (now < next_move || threads_active() || !hardware_go_home()) return true;
+    next_move = now + MOVING_INTERVAL;
+    *shown = sched_getcpu() + 1;
+    return false;
+}
+
+static int64_t patience(bool is_shy) {
+    if (is_shy) return job.host_count > 1 ? 0 : SHY_SPINNING_TIME;
+    return !job.crowded && !threads_active() && spin_limit > SPINS / 4 ? LONE_YIELDING_TIME
+                                                                       : YIELDING_TIME;
+}
+
+static void yield(struct waiter *waiter, process_t awaited, bool may_sleep) {
+    int64_t now = clock_nanoseconds();
     if (waiter->phase == WAITER_SPINNING) {
         waiter->phase = WAITER_YIELDING;
-        waiter->since = before;
-        if (!waiter->began) waiter->began = before;
+        waiter->since = now;
+        if (!waiter->began) waiter->began = now;
     }
-    if (before - waiter->since > YIELDING_TIME || before < shy_of_yielding_until) {
+    bool is_shy = !job.crowded && !shares_cpu_with(awaited, now) && now < shy_of_yielding_until &&
+                  (!threads_active() || job.host_count > 1);
+    if (now - waiter->since >= patience(is_shy)) {
         if (!may_sleep) return nap();
         drowsy_threads++;
         node_memory->sleeping++;
         arm(waiter);
-        return;
-    }
-    if (job.crowded)
+    } else if (job.crowded) {
         yield_crowded();
-    else
-        yield_and_adapt(before);
+    } else if (!is_shy) {
+        yield_and_adapt(now);
+    }
 }
 
 static void sleep_until_rung(struct waiter *waiter) {
@@ -107,7 +145,7 @@ static void rest(struct waiter *waiter, process_t awaited, wait_hook *hook) {
     waiter->spins = job.crowded ? 1 : SPINS;
     struct node_rank *self = job.self;
     if (!waiter_is_drowsy(waiter)) {
-        yield(waiter, hook);
+        yield(waiter, awaited, hook);
     } else if (self->doorbell != waiter->doorbell) {
         /* Rung, but not for this wait. If it was for a busy thread, arming again at once would cost
          * a system call for each of that thread's messages. */

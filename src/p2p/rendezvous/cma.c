@@ -1,5 +1,4 @@
-/* One copy, by the kernel: the receiver reads the sender's memory. It does so at once where cores
- * are short, and otherwise to finish a stream whose sender is computing. */
+/* Finishing a stream whose sender is computing: the receiver has the kernel read the rest. */
 #include "transport/cma.h"
 #include "base/clock.h"
 #include "p2p/rendezvous/method.h"
@@ -55,17 +54,9 @@ bool cma_if_stalled(struct task *cma_task) {
 }
 
 void cma_watch(struct peer *peer, struct request *receive) {
-    if (!receive->peer_address || peer->link.is_cma_denied) return;
+    if (!receive->peer_address || receive->peer_place & PLACE_IS_AWAITED ||
+        peer->link.is_cma_denied)
+        return;
     list_append(&peer->cma_readable, &receive->queued.order);
     lane_schedule(peer->lane, &peer->cma_task);
 }
-
-/* Streaming keeps two cores busy. Where cores are short, one slower copy is the lesser work. */
-static enum receiving cma_at_once(struct peer *peer, struct request *receive,
-                                  struct notice *cts __attribute__((unused))) {
-    bool is_done = job.crowded && receive->peer_address && !peer->link.connection &&
-                   buffer_is_dense(&receive->data) && cma_read_rest(&peer->link, receive);
-    return is_done ? RECEIVING_DONE : RECEIVING_REFUSED;
-}
-
-const struct rendezvous_method rendezvous_cma = {.receive = cma_at_once};

@@ -57,8 +57,8 @@ static void end(struct request *request) {
 }
 
 static bool begin_send(struct peer *peer __attribute__((unused)), struct request *send,
-                       enum wish wish) {
-    struct gpu *gpu = wish == WISH_GPU_IPC ? buffer_gpu(&send->data) : NULL;
+                       const struct cell *cts) {
+    struct gpu *gpu = cts->extra[EXTRA_WISH] == WISH_GPU_IPC ? buffer_gpu(&send->data) : NULL;
     if (!gpu || !(send->method_state = calloc(1, sizeof(struct share)))) return false;
     bool is_ready = export_data(send, gpu, send->method_state);
     if (!is_ready) end(send);

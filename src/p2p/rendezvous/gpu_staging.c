@@ -18,8 +18,8 @@ static enum receiving begin_receive(struct peer *peer, struct request *receive,
     return buffer_has_device_type(&receive->data) ? RECEIVING_BEGUN : RECEIVING_REFUSED;
 }
 
-static bool begin_send(struct peer *peer, struct request *send, enum wish wish) {
-    (void)peer, (void)wish;
+static bool begin_send(struct peer *peer, struct request *send, const struct cell *cts) {
+    (void)peer, (void)cts;
     return buffer_has_device_type(&send->data);
 }
 

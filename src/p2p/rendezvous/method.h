@@ -8,16 +8,17 @@
 #include "p2p/protocol.h"
 
 /* Packets serve any wish. */
-enum wish { WISH_PACKETS, WISH_ZCOPY, WISH_GPU_IPC };
+enum wish { WISH_PACKETS, WISH_ZCOPY, WISH_GPU_IPC, WISH_WRITE, WISH_WRITE_MAPPED };
 
-enum receiving { RECEIVING_REFUSED, RECEIVING_BEGUN, RECEIVING_DONE };
+enum receiving { RECEIVING_REFUSED, RECEIVING_BEGUN, RECEIVING_ANSWERED, RECEIVING_DONE };
 
 /* All but the first may be NULL. A receive has the sender's id and address, and a send the
  * receiver's id; the `bytes` of both are those that the receiver wants. */
 struct rendezvous_method {
-    /* If it has begun, it has filled in the answer's wish, and any tag in place of the id. */
+    /* If it has begun, it has filled in the answer's wish, and any tag in place of the id. If it
+     * has answered, it has sent the CTS itself. */
     enum receiving (*receive)(struct peer *peer, struct request *receive, struct notice *cts);
-    bool (*send)(struct peer *peer, struct request *send, enum wish wish);
+    bool (*send)(struct peer *peer, struct request *send, const struct cell *cts);
 
     /* Sends one packet of a send that is first in peer->streams. False if the ring has no room. */
     bool (*push)(struct link *link, struct request *send);
@@ -27,7 +28,7 @@ struct rendezvous_method {
     void (*end)(struct request *request);
 };
 
-extern const struct rendezvous_method rendezvous_self, rendezvous_cma, rendezvous_zcopy,
+extern const struct rendezvous_method rendezvous_self, rendezvous_single_copy, rendezvous_zcopy,
     rendezvous_gpu_ipc, rendezvous_gpu_staging, rendezvous_stream;
 
 /* stream.c: a `push` for the methods that have a `move`. */
@@ -35,6 +36,10 @@ bool stream_push(struct link *link, struct request *send);
 
 /* cma.c: lets the receiver fetch the rest itself, should the sender stop streaming. */
 void cma_watch(struct peer *peer, struct request *receive);
+
+/* chooser.c: whether this message should take one copy. It may have the receive timed. */
+bool chooser_prefers_one_copy(struct peer *peer, struct request *receive, bool is_mapped);
+void chooser_note_arrival(struct peer *peer, const struct request *receive);
 
 /* gpu_ipc.c: for PACKET_SHARED. Returns whether the receive is complete. */
 bool gpu_ipc_take(struct peer *peer, struct request *receive, const struct cell *shared);

@@ -2,7 +2,7 @@
 #include "p2p/rendezvous/method.h"
 
 static const struct rendezvous_method *const methods[] = {
-    &rendezvous_self,    &rendezvous_cma,         &rendezvous_zcopy,
+    &rendezvous_self,    &rendezvous_single_copy, &rendezvous_zcopy,
     &rendezvous_gpu_ipc, &rendezvous_gpu_staging, &rendezvous_stream};
 
 static void end_method(struct request *request) {
@@ -19,6 +19,8 @@ void rendezvous_leave(struct request *request) {
 void rendezvous_finish_receive(struct request *receive) {
     assert(receive->comm->lane->rendezvous_count > 0);
     receive->comm->lane->rendezvous_count--;
+    if (receive->matched_at)
+        chooser_note_arrival(receive->comm->lane->peers[receive->peer], receive);
     rendezvous_leave(receive);
     request_complete(receive);
 }
@@ -38,16 +40,18 @@ static void choose(struct peer *peer, struct request *receive, size_t first) {
         outcome = (receive->method = methods[i])->receive(peer, receive, &cts);
     if (outcome == RECEIVING_DONE)
         rendezvous_take(peer, receive);
-    else
+    else if (outcome == RECEIVING_BEGUN)
         push_notice(peer, cts);
 }
 
 void rendezvous_receive(struct peer *peer, struct request *receive, uint64_t send_id,
-                        uint64_t address) {
+                        uint64_t address, uint64_t place) {
     list_init(&receive->queued.order);
     peer->lane->rendezvous_count++;
     receive->peer_id = send_id;
     receive->peer_address = address;
+    receive->peer_place = place;
+    receive->matched_at = 0;
     receive->method_state = NULL;
     request_id_issue(receive);
     choose(peer, receive, 0);
@@ -55,6 +59,7 @@ void rendezvous_receive(struct peer *peer, struct request *receive, uint64_t sen
 
 void rendezvous_fall_back(struct peer *peer, struct request *receive) {
     size_t next = 1;
+    receive->matched_at = 0;
     while (methods[next - 1] != receive->method) next++;
     choose(peer, receive, next);
 }
@@ -68,8 +73,7 @@ void rendezvous_send(struct peer *peer, struct request *send, const struct cell 
     send->peer_id = cts->extra[EXTRA_RECEIVE_ID];
     send->method_state = NULL;
     for (size_t i = 0; !send->method; i++)
-        if (methods[i]->send && methods[i]->send(peer, send, (enum wish)cts->extra[EXTRA_WISH]))
-            send->method = methods[i];
+        if (methods[i]->send && methods[i]->send(peer, send, cts)) send->method = methods[i];
     if (!send->method->push) return;
     list_append(&peer->streams, &send->queued.order);
     lane_schedule(peer->lane, &peer->pusher);
@@ -83,7 +87,7 @@ bool rendezvous_take_data(struct peer *peer, const struct cell *cell) {
     if (receive->method == &rendezvous_gpu_ipc) receive->method = &rendezvous_gpu_staging;
     receive->method->move(&peer->link, receive, (void *)link_payload(cell), cell->bytes);
     receive->position += cell->bytes;
-    if (receive->position < receive->bytes) return false;
+    if ((peer->lane->is_streaming = receive->position < receive->bytes)) return false;
     rendezvous_finish_receive(receive);
     return true;
 }

@@ -7,8 +7,8 @@ static enum receiving begin_receive(struct peer *peer, struct request *receive,
     return RECEIVING_BEGUN;
 }
 
-static bool begin_send(struct peer *peer, struct request *send, enum wish wish) {
-    (void)peer, (void)send, (void)wish;
+static bool begin_send(struct peer *peer, struct request *send, const struct cell *cts) {
+    (void)peer, (void)send, (void)cts;
     return true;
 }
 
@@ -28,7 +28,7 @@ bool stream_push(struct link *link, struct request *send) {
     send->position += bytes;
     cell->header[0] = send->peer_id;
     link_publish(link, cell, PACKET_DATA, bytes);
-    if (send->position < send->bytes) return true;
+    if ((send->comm->lane->is_streaming = send->position < send->bytes)) return true;
     /* The last packet must be visible before the program changes its buffer: see cma.c. */
     atomic_thread_fence(memory_order_release);
     push_finish(send);

@@ -18,10 +18,11 @@ static enum receiving begin_receive(struct peer *peer, struct request *receive,
     return RECEIVING_BEGUN;
 }
 
-static bool begin_send(struct peer *peer, struct request *send, enum wish wish) {
+static bool begin_send(struct peer *peer, struct request *send, const struct cell *cts) {
     struct zcopy zcopy = {buffer_start(&send->data), send->bytes, finish_send, send};
-    if (wish == WISH_ZCOPY) job_require(zcopy_send(&peer->link, zcopy, send->peer_id));
-    return wish == WISH_ZCOPY;
+    if (cts->extra[EXTRA_WISH] == WISH_ZCOPY)
+        job_require(zcopy_send(&peer->link, zcopy, send->peer_id));
+    return cts->extra[EXTRA_WISH] == WISH_ZCOPY;
 }
 
 const struct rendezvous_method rendezvous_zcopy = {begin_receive, .send = begin_send};

@@ -30,12 +30,22 @@ bool cma_copy(struct link *link, enum cma_direction direction, struct iovec loca
     return !link->is_cma_denied && copy(link, direction, local, remote, remote_count);
 }
 
-bool cma_read(struct link *link, void *to, uint64_t address, int64_t bytes) {
+static bool copy_run(struct link *link, enum cma_direction direction, char *own, uint64_t address,
+                     int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += BYTES_PER_CALL) {
-        struct iovec local = {(char *)to + done, (size_t)min64(bytes - done, BYTES_PER_CALL)};
+        struct iovec local = {own + done, (size_t)min64(bytes - done, BYTES_PER_CALL)};
         struct iovec remote = {(void *)(address + (uint64_t)done), local.iov_len};
-        if (!cma_copy(link, CMA_READ, local, &remote, 1)) return false;
-        link->traffic->fetched += local.iov_len;
+        if (!cma_copy(link, direction, local, &remote, 1)) return false;
     }
     return true;
+}
+
+bool cma_read(struct link *link, void *to, uint64_t address, int64_t bytes) {
+    if (!copy_run(link, CMA_READ, to, address, bytes)) return false;
+    link->traffic->fetched += (uint64_t)bytes;
+    return true;
+}
+
+bool cma_write(struct link *link, const void *from, uint64_t address, int64_t bytes) {
+    return copy_run(link, CMA_WRITE, (char *)from, address, bytes);
 }

@@ -8,9 +8,20 @@
 _Static_assert(sizeof(struct shm_rank) == (LANE_COUNT + 1) * LINE_PAIR, "it fills its section");
 _Static_assert(sizeof(struct cell) == CACHE_LINE, "a cell is one cache line");
 
+/* Long payloads and bursts go round the whole pool. Until it sends one, a rank keeps to few chunks,
+ * which spares it the pages, and for good if it shares cores, and so caches, with its receivers. It
+ * then looks for free chunks each time that a receiver holds another so many. */
+enum { FEW_CHUNKS = 16 };
+
 static void queue_push(struct chunk_queue *queue, struct chunk *chunk) {
     *(queue->count++ ? &queue->last->next : &queue->first) = chunk;
     queue->last = chunk;
+}
+
+static void queue_push_first(struct chunk_queue *queue, struct chunk *chunk) {
+    if (!queue->count++) queue->last = chunk;
+    chunk->next = queue->first;
+    queue->first = chunk;
 }
 
 static struct chunk *queue_pop(struct chunk_queue *queue) {
@@ -24,19 +35,19 @@ static struct chunk *queue_pop(struct chunk_queue *queue) {
  * each ring still has its spare chunk. */
 static void reserve_pool(struct port *port) {
     int64_t share = node_memory_allowance() / 4 / job.local_count;
-    int64_t bytes =
-        min64((int64_t)POOL_CHUNKS * CHUNK_BYTES, share & -(int64_t)NETWORK_CHUNK_BYTES);
+    int64_t bytes = min64(POOL_BYTES, share & -(int64_t)NETWORK_CHUNK_BYTES);
     port->pool.offset = -1;
-    if (bytes && !region_reserve(bytes, &port->pool.offset)) port->pool.bytes = bytes;
+    if (bytes && !region_reserve_for_huge_pages(bytes, &port->pool.offset))
+        port->pool.bytes = bytes;
     shm_rank_of(process_record(job.rank))->lanes[port->lane].pool = port->pool;
 }
 
 static void map_pool(struct port *port) {
     struct mapping pool;
     job_require(region_map_own(node_memory_file, port->pool, (struct extent){0}, &pool));
-    for (int64_t i = 0; i < port->pool.bytes / CHUNK_BYTES; i++) {
-        port->chunks[i].start = pool.start + i * CHUNK_BYTES;
-        port->chunks[i].place = round_up(sizeof(struct ring), getpagesize()) + i * CHUNK_BYTES;
+    for (int64_t i = 0; i < port->pool.bytes / CHUNK_STRIDE; i++) {
+        port->chunks[i].start = pool.start + i * CHUNK_STRIDE;
+        port->chunks[i].place = round_up(sizeof(struct ring), getpagesize()) + i * CHUNK_STRIDE;
         queue_push(&port->free_chunks, &port->chunks[i]);
     }
 }
@@ -69,7 +80,7 @@ static void start_quietly(struct link *link) {
     port_mark_lane_used(link->peer, link->lane);
 }
 
-/* Takes back the cells and chunks that the receiver has finished with. */
+/* Takes back the cells and chunks that the receiver has finished with.  */
 static void reclaim(struct link *link) {
     /* Acquire: pairs with link_consume. */
     uint32_t consumed = atomic_load_explicit(&link->out->consumed, memory_order_acquire);
@@ -79,7 +90,9 @@ static void reclaim(struct link *link) {
     while (link->held.count && (int32_t)(consumed - link->held.first->cell_number) >= 0) {
         struct chunk *chunk = queue_pop(&link->held);
         chunk->holder = NULL;
-        if (chunk != &link->spare) queue_push(&link->port->free_chunks, chunk);
+        if (chunk != &link->spare)
+            (link->port->uses_whole_pool ? queue_push : queue_push_first)(&link->port->free_chunks,
+                                                                          chunk);
     }
 }
 
@@ -141,8 +154,12 @@ void *shm_take_chunk(struct link *link, struct cell *cell, int64_t bytes) {
         return link->out->spare_chunk;
     }
     struct chunk_queue *free_chunks = &link->port->free_chunks;
-    bool is_easy = link->held.count < LINK_CHUNKS && free_chunks->count &&
-                   !should_touch_pool(link->port, bytes);
+    if (bytes > COPY_PREPARE_LIMIT || link->held.count > 2 * FEW_CHUNKS)
+        link->port->uses_whole_pool = !job.crowded;
+    bool should_look =
+        link->held.count >= LINK_CHUNKS ||
+        (!link->port->uses_whole_pool && link->held.count % FEW_CHUNKS == FEW_CHUNKS - 1);
+    bool is_easy = !should_look && free_chunks->count && !should_touch_pool(link->port, bytes);
     struct chunk *chunk = likely(is_easy) ? queue_pop(free_chunks) : find_chunk(link, bytes);
     return chunk ? lend(link, chunk, cell, link->sent + 1) : NULL;
 }

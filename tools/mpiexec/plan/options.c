@@ -36,6 +36,7 @@ static const char help[] =
     "  --timeout SECONDS   show what the ranks are doing after this long, and end the job\n"
     "  --with-ft           go on when a rank dies; calls that need it return an error\n"
     "  --profile FILE      write where the time went, as a page (.html) or as data (.json)\n"
+    "  --shared-heap       put large malloc blocks in shared memory, for faster long messages\n"
     "  --no-redirect       let programs built for another MPI load that one, not Tutti\n"
     "  --oversubscribe, --allow-run-as-root\n"
     "                      accepted, and never needed\n"
@@ -185,6 +186,10 @@ static void add_profile(struct cursor *cursor) {
     options.plan.is_profiled = true;
 }
 
+static void share_heap(struct cursor *cursor) {
+    add_variable(cursor, &options.plan.variables, "TUTTI_SHARED_HEAP=on");
+}
+
 static void stop_redirecting(struct cursor *cursor) {
     add_variable(cursor, &options.plan.variables, "TUTTI_REDIRECT=off");
 }
@@ -217,6 +222,7 @@ static const struct {
     {set_binding, {"bind-to"}},
     {set_tag_output, {"l", "tag-output", "prepend-rank"}},
     {stop_redirecting, {"no-redirect"}},
+    {share_heap, {"shared-heap"}},
     {survive_deaths, {"with-ft", "disable-auto-cleanup"}},
     {set_timeout, {"timeout"}},
     {add_profile, {"profile"}},
