@@ -36,7 +36,8 @@ class Layers(unittest.TestCase):
                 self.assertEqual(forbidden_includes(layer, path.read_text()), [])
 
     def test_transports_keep_their_headers(self):
-        files = [path for top in ("src", "tools", "bindings") for path in (ROOT / top).rglob("*.[ch]")]
+        tops = ("src", "tools", "bindings")
+        files = [path for top in tops for path in (ROOT / top).rglob("*.[ch]")]
         users = {path.relative_to(ROOT) for path in files if OWN_HEADER.search(path.read_text())}
         self.assertTrue(users)
         self.assertEqual([path for path in users if path.parts[:2] != ("src", "transport")], [])
