@@ -2,6 +2,8 @@ add_library(io_scratch STATIC scratch.c)
 target_link_libraries(io_scratch PUBLIC check)
 link_libraries(io_scratch pthread)
 
+mpi_test(interleaved.c RANKS 2 3)
+mpi_test(interleaved.c RANKS 2 DENIED)
 mpi_test(views.c RANKS 1 2 4)
 mpi_test(views.c RANKS 5 AS hosts ENV TEST_SEED=2 TUTTI_PRETEND_HOSTS=0,1,0)
 mpi_test(pointers.c RANKS 1 3)
