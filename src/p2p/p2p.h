@@ -39,7 +39,7 @@ int p2p_post_receive(const struct buffer *data, process_t from, struct envelope 
 
 /* Has the process take a revocation or a decision. Never waits. */
 struct failure_notice;
-void p2p_send_failure_notice(struct lane *lane, process_t to, const struct failure_notice *notice);
+void p2p_send_failure_notice(struct lane *lane, process_t to, const struct failure_notice *failure);
 
 /* With the lane locked. The first gives no request if the message has gone at once. The second
  * tells whether it has taken a message that fills the buffer, after at most a moment's wait. */

@@ -103,8 +103,8 @@ static int check_elements(const char *argument, const struct buffer *buffer, str
 static bool accumulate_alone(struct window *window, struct remote remote, struct op *op,
                              struct buffer origin) {
     struct reduction reduction;
-    if (origin.type != remote.type || origin.count != remote.count ||
-        remote.type->basic != remote.type || op->code >= OP_REPLACE || threads_active())
+    if (remote.type->basic != remote.type || op->code >= OP_REPLACE || origin.type != remote.type ||
+        origin.count != remote.count || threads_active())
         return false;
     char *memory = access_find(window, remote, buffer_bytes(&origin));
     return memory && window->targets[remote.rank].epoch == EPOCH_EXCLUSIVE &&

@@ -7,7 +7,7 @@
 
 /* Opens a netmod, and stores this rank's address. Any number of ports may then share it. */
 struct network;
-int network_open(struct network **network);
+int network_open(struct network **opened);
 int network_add_port(struct network *network, struct port *port);
 void network_close(struct port *port); /* for all of them */
 

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <malloc.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +17,8 @@ static struct shared_heap *const heap = &tutti_private_shared_heap;
 #define NEXT(name)                                                                                 \
     ({                                                                                             \
         static typeof(name) *_Atomic next;                                                         \
-        next ?: (next = dlsym(RTLD_NEXT, #name));                                                  \
+        if (!next) next = dlsym(RTLD_NEXT, #name);                                                 \
+        atomic_load(&next);                                                                        \
     })
 
 static void *take_shared(size_t bytes, size_t alignment, bool is_zeroed) {
@@ -29,6 +31,7 @@ static size_t shared_size(void *block) {
                                                                            : 0;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 void *malloc(size_t bytes) { return take_shared(bytes, 1, false) ?: NEXT(malloc)(bytes); }
 
 /* Before glibc 2.34, dlsym calls this, but can do without. */
@@ -84,3 +87,4 @@ void *realloc(void *block, size_t bytes) {
     free(block);
     return moved;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

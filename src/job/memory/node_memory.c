@@ -23,7 +23,8 @@ static int64_t limit_on(int resource) {
 
 int64_t node_memory_allowance(void) {
     static _Atomic int64_t known;
-    return known ?: (known = min64(limit_on(RLIMIT_FSIZE), limit_on(RLIMIT_AS)));
+    if (!known) known = min64(limit_on(RLIMIT_FSIZE), limit_on(RLIMIT_AS));
+    return known;
 }
 
 /* Passing the limit would raise a signal. */

@@ -58,7 +58,8 @@ static int64_t take_new(int64_t bytes) {
             offset = 0;
     for (int i = 0; i < IDLE_LIMIT && pool->bytes + bytes > limit; i++)
         release(extent_of(atomic_exchange(&pool->idle[i], 0)));
-    if ((pool->bytes += bytes) > limit || region_reserve_for_huge_pages(bytes, &offset))
+    if (atomic_fetch_add(&pool->bytes, bytes) + bytes > limit ||
+        region_reserve_for_huge_pages(bytes, &offset))
         pool->bytes -= bytes;
     return offset;
 }

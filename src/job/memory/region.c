@@ -184,7 +184,7 @@ int region_map_section(_Atomic int64_t *offset, int64_t bytes, void **section) {
     int error = *offset ? MPI_SUCCESS : reserve(node_memory, node_memory_file, bytes, &reserved);
     if (reserved) *offset = reserved;
     unlock_regions(node_memory);
-    struct mapping mapping;
+    struct mapping mapping = {0};
     if (!error)
         error = region_map_own(node_memory_file, (struct extent){*offset, bytes},
                                (struct extent){0}, &mapping);

@@ -49,9 +49,10 @@ const struct network_address *process_address(process_t process) {
     static const struct network_address unknown;
     struct process *record = process_record(process);
     tables_lock();
-    if (!record->address && process < job.size && record->shown->address &&
-        !(record->address = region_load(node_memory_file, record->shown->address)))
-        job_abort(MPI_ERR_NO_MEM, "out of memory for a network address");
+    if (!record->address && process < job.size && record->shown->address) {
+        record->address = region_load(node_memory_file, record->shown->address);
+        if (!record->address) job_abort(MPI_ERR_NO_MEM, "out of memory for a network address");
+    }
     tables_unlock();
     const struct network_address *known = record->address;
     return known ?: &unknown;

@@ -36,7 +36,7 @@ static void choose(struct peer *peer, struct request *receive, size_t first) {
     struct notice cts = {.kind = PACKET_CTS,
                          .extra = {(uint64_t)receive->bytes, receive->peer_id, receive->id}};
     enum receiving outcome = RECEIVING_REFUSED;
-    for (size_t i = first; outcome == RECEIVING_REFUSED; i++)
+    for (size_t i = first; outcome == RECEIVING_REFUSED && i < ARRAY_LENGTH(methods); i++)
         outcome = (receive->method = methods[i])->receive(peer, receive, &cts);
     if (outcome == RECEIVING_DONE)
         rendezvous_take(peer, receive);

@@ -20,6 +20,7 @@ enum {
 
 static bool is_at_root;
 static int line;
+static _Atomic int64_t output_deadline;
 static volatile sig_atomic_t agent, ending_signal, is_only_output_left;
 
 /* A signal that is being ignored, as under nohup, stays so. But on another host it was the command
@@ -44,14 +45,22 @@ sigset_t front_signals_hold(bool is_root) {
 static void take_alarm(int signal __attribute__((unused))) {
     static const char notice[] = "mpiexec: waiting for the ranks that have not ended on the "
                                  "signal; a second signal will kill them\n";
-    if (is_only_output_left) _exit(EXIT_SIGNAL_BASE + ending_signal);
+    if (is_only_output_left && clock_nanoseconds() >= output_deadline)
+        _exit(EXIT_SIGNAL_BASE + ending_signal);
+    if (is_only_output_left)
+        return; /* this was the notice's alarm, which came as the ranks ended */
     int saved_errno = errno;
     if (is_at_root) (void)!write(STDERR_FILENO, notice, sizeof notice - 1);
     errno = saved_errno;
 }
 
+static void start_output_time(void) {
+    output_deadline = clock_nanoseconds() + (int64_t)(SECONDS_FOR_OUTPUT - 1) * SECOND;
+    alarm(SECONDS_FOR_OUTPUT);
+}
+
 static void limit_output_time(int signal __attribute__((unused))) {
-    if (ending_signal && !is_only_output_left) alarm(SECONDS_FOR_OUTPUT);
+    if (ending_signal && !is_only_output_left) start_output_time();
     is_only_output_left = true;
 }
 
@@ -66,7 +75,10 @@ static void take_ending_signal(int signal) {
             SIGALRM,
             &(struct sigaction){.sa_handler = take_alarm, .sa_flags = SA_NODEFER | SA_RESTART},
             NULL);
-        alarm(is_only_output_left ? SECONDS_FOR_OUTPUT : SECONDS_TO_NOTICE);
+        if (is_only_output_left)
+            start_output_time();
+        else
+            alarm(SECONDS_TO_NOTICE);
         tell_agent((char)signal);
     } else if (clock_nanoseconds() - first_at > ECHO_TIME) {
         tell_agent(INTERRUPT_REPEATED);
