@@ -28,7 +28,8 @@ class RealSlurm(RemoteTest):
         self.assertEqual((done.returncode, done.stderr), (0, b""))
         self.assertTrue(done.stdout == data)
 
-    def test_a_failure_ends_the_job(self):
+    def test_the_job_ends_on_a_failure(self):
+        """Its name puts it last: Slurm may hold the node of a killed step for half a minute."""
         done = run(*ELSEWHERE, MPIEXEC, ACTOR, "1:exit=5", "hang")
         self.assert_ends(done, 5, "on host3: rank 1 exited with code 5")
 
