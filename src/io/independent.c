@@ -71,20 +71,20 @@ static struct interval next_part(const struct tiling *tiling, int64_t at, int64_
 static struct interval write_short_runs(struct mover *mover, const struct tiling *tiling,
                                         struct interval positions) {
     if ((positions.end - positions.start) / tiling->mean_run < LEAST_MAPPED_RUNS ||
-        tiling->mean_run >= CALL_COST_IN_BYTES || !tiling_rises(tiling, positions))
+        tiling->mean_run >= CALL_COST_IN_BYTES || !tiling_rises(tiling, positions) ||
+        !mapped_write_prepare(mover->storage))
         return positions;
-    int descriptor = mapped_write_open(mover->storage);
-    while (descriptor >= 0 && positions.start < positions.end) {
+    while (positions.start < positions.end) {
         struct interval part = next_part(tiling, positions.start, positions.end, MAPPED_BYTES);
         struct interval bounds = tiling_bounds(tiling, part);
         int64_t bytes = part.end - part.start;
         if (bounds.end - bounds.start > bytes / tiling->mean_run * (CALL_COST_IN_BYTES / 2) ||
-            !mapped_write(mover->storage, descriptor, tiling, part, mover->memory + mover->done))
+            !mapped_write(mover->storage, tiling, part, mover->memory + mover->done))
             break;
         mover->done += bytes;
         positions.start = part.end;
     }
-    if (descriptor >= 0) close(descriptor);
+
     return positions;
 }
 

@@ -14,12 +14,16 @@ struct scatter {
     struct iovec runs[IOV_MAX];
 };
 
-/* A mapping needs the right to read, which the program may not have asked for. */
-int mapped_write_open(const struct storage *storage) {
-    if (!storage->is_regular || !file_system_is_coherent(storage->descriptor)) return -1;
+/* A mapping needs the right to read, which the program may not have asked for. The descriptor
+ * stays, since closing it would drop the program's own POSIX locks on the file. */
+bool mapped_write_prepare(struct storage *storage) {
+    if (storage->for_mapping >= 0) return true;
+    if (!storage->is_regular || !file_system_is_coherent(storage->descriptor)) return false;
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", storage->descriptor);
-    return open(path, O_RDWR | O_CLOEXEC);
+    int opened = open(path, O_RDWR | O_CLOEXEC);
+    if (!atomic_compare_exchange_strong(&storage->for_mapping, &(int){-1}, opened)) close(opened);
+    return storage->for_mapping >= 0;
 }
 
 /* The kernel does the stores, so that a full disk or a shortened file is a failure, not a signal.
@@ -45,15 +49,16 @@ static bool add_runs(void *context, const struct stripe *stripe) {
 }
 
 /* The last byte goes first, since that alone lengthens a file with no risk of shortening it. */
-bool mapped_write(struct storage *storage, int descriptor, const struct tiling *tiling,
-                  struct interval positions, const char *from) {
+bool mapped_write(struct storage *storage, const struct tiling *tiling, struct interval positions,
+                  const char *from) {
     struct interval bounds = tiling_bounds(tiling, positions);
     if (storage_write(storage, bounds.end - 1, from + (positions.end - positions.start - 1), 1,
                       &(int64_t){0}))
         return false;
     int64_t first = bounds.start - bounds.start % getpagesize();
     size_t length = (size_t)(bounds.end - first);
-    char *pages = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, first);
+    char *pages =
+        mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, storage->for_mapping, first);
     if (pages == MAP_FAILED) return false;
     struct scatter scatter = {address_add(pages, -first), .source.iov_base = (void *)from};
     tiling_walk(tiling, positions, add_runs, &scatter);

@@ -47,6 +47,7 @@ int storage_open(struct storage *storage, const char *path, int flags, int permi
         return storage_refuse("open", path);
     }
     storage->descriptor = descriptor;
+    storage->for_mapping = -1;
     storage->name = path;
     storage->is_regular = S_ISREG(facts.st_mode);
     storage->system = storage->is_regular ? file_system_of(descriptor) : FILE_SYSTEM_OTHER;
@@ -59,6 +60,7 @@ int storage_close(struct storage *storage) {
     int descriptor = storage->descriptor;
     storage->descriptor = -1;
     batch_release(storage);
+    if (storage->for_mapping >= 0) close(atomic_exchange(&storage->for_mapping, -1));
     if (descriptor < 0 || !close(descriptor) || errno == EINTR) return MPI_SUCCESS;
     return storage_refuse("close", storage->name);
 }

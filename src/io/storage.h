@@ -10,6 +10,7 @@ enum direction { READING, WRITING };
 
 struct storage {
     int descriptor;           /* -1 while closed */
+    _Atomic int for_mapping;  /* a second, or -1: see mapped_write.c */
     const char *name;         /* borrowed, for messages */
     bool is_regular;          /* and so has a size */
     bool is_stream;           /* a pipe or terminal, which ignores offsets */
@@ -24,7 +25,8 @@ struct storage {
     pthread_mutex_t mutex;
 };
 
-#define STORAGE_CLOSED ((struct storage){.descriptor = -1, .mutex = PTHREAD_MUTEX_INITIALIZER})
+#define STORAGE_CLOSED                                                                             \
+    ((struct storage){.descriptor = -1, .for_mapping = -1, .mutex = PTHREAD_MUTEX_INITIALIZER})
 
 /* The error for errno, as in `cannot <action> "name": <reason>`. */
 COLD int storage_refuse(const char *action, const char *name);

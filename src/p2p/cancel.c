@@ -13,8 +13,13 @@ bool cancel_watch_receiver(struct task *watcher) {
         lane_schedule(peer->lane, watcher);
         return false;
     }
-    port_poll_thoroughly(peer->link.port); /* which finds the ring, if it is new */
+    /* This finds the ring, if it is new. The reply may also lie deep in the inbox. */
+    bool has_more = port_poll_thoroughly(peer->link.port);
     deliver_all_published(peer);
+    if (has_more) {
+        lane_schedule(peer->lane, watcher);
+        return true;
+    }
     while (!list_is_empty(&peer->cancelling)) {
         struct request *send = CONTAINER_OF(peer->cancelling.next, struct request, queued.order);
         send->cancelled = !send->error;

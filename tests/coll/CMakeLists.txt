@@ -58,6 +58,11 @@ hierarchy_test(ring_leaders 8 0,1,2 "ring leaders=2" allgather)
 hierarchy_test(direct_leaders 7 0,0,1 "direct leaders=4" gather scatter allgather alltoall
                ${reduce_scatters})
 
+# One team of all ranks, with groups of two or three on three further levels.
+set(DOMAINS "HWLOC_SYNTHETIC=package:2 numa:2 l3:2 core:3 pu:1" "TUTTI_COLLECTIVES=all: team")
+mpi_test(reference.c RANKS 21 AS levels ARGS 12 sizes bcast reduce allreduce ENV ${DOMAINS})
+mpi_test(lending.c RANKS 21 AS levels ARGS vectors ENV ${DOMAINS})
+
 mpi_test(outstanding.c RANKS 1 2 3 8)
 mpi_test(outstanding.c RANKS 3 ENV TEST_SEED=2 DENIED)
 mpi_test(outstanding.c RANKS 5 AS hosts ENV TEST_SEED=3 TUTTI_PRETEND_HOSTS=0,1)

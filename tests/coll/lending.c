@@ -20,7 +20,7 @@ static void prepare(int *buffer, int blocks) {
 
 static void spoil(int *buffer, int blocks) { memset(buffer, -1, sizeof(int) * blocks * COUNT); }
 
-static void reduce(int root) {
+static void move_vectors(int root) {
     prepare(out, 1), MPI_Allreduce(out, in, COUNT, MPI_INT, MPI_SUM, WORLD), spoil(out, 1);
     for (int i = 0; i < COUNT; i++) EXPECT_EQUAL(in[i], sum_below(world_size, i));
     prepare(out, 1), MPI_Allreduce(MPI_IN_PLACE, out, COUNT, MPI_INT, MPI_SUM, WORLD);
@@ -28,6 +28,14 @@ static void reduce(int root) {
     prepare(out, 1), MPI_Reduce(out, in, COUNT, MPI_INT, MPI_SUM, root, WORLD), spoil(out, 1);
     for (int i = 0; world_rank == root && i < COUNT; i++)
         EXPECT_EQUAL(in[i], sum_below(world_size, i));
+    MPI_Request request;
+    prepare(out, 1), MPI_Ibcast(out, COUNT, MPI_INT, root, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int i = 0; i < COUNT; i++) EXPECT_EQUAL(out[i], value(root, i));
+    spoil(out, 1);
+}
+
+static void reduce_parts(void) {
     prepare(out, 1), MPI_Scan(out, in, COUNT, MPI_INT, MPI_SUM, WORLD), spoil(out, 1);
     for (int i = 0; i < COUNT; i++) EXPECT_EQUAL(in[i], sum_below(world_rank + 1, i));
     prepare(out, world_size), MPI_Reduce_scatter_block(out, in, COUNT, MPI_INT, MPI_SUM, WORLD),
@@ -41,11 +49,7 @@ static void expect_blocks(const int *buffer, long first) {
         EXPECT_EQUAL(buffer[i], value((int)(i / COUNT), first + i % COUNT));
 }
 
-static void move(int root) {
-    MPI_Request request;
-    prepare(out, 1), MPI_Ibcast(out, COUNT, MPI_INT, root, WORLD, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    for (int i = 0; world_rank != root && i < COUNT; i++) EXPECT_EQUAL(out[i], value(root, i));
+static void move_blocks(int root) {
     prepare(out, world_size), MPI_Scatter(out, COUNT, MPI_INT, in, COUNT, MPI_INT, root, WORLD),
         spoil(out, world_size);
     for (int i = 0; i < COUNT; i++) EXPECT_EQUAL(in[i], value(root, (long)world_rank * COUNT + i));
@@ -58,16 +62,19 @@ static void move(int root) {
     expect_blocks(out, (long)world_rank * COUNT);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     test_start();
-    size_t bytes = sizeof(int) * world_size * COUNT;
+    bool only_vectors = argc > 1 && !strcmp(argv[1], "vectors");
+    size_t bytes = sizeof(int) * (only_vectors ? 1 : world_size) * COUNT;
     int *shared, *private = allocate(bytes, 1);
     MPI_Alloc_mem((MPI_Aint)bytes, MPI_INFO_NULL, &shared);
     in = allocate(bytes, 1);
     for (int round = 0; round < ROUNDS; round++) {
         out = round == world_rank + 1 ? private : shared;
-        reduce(round % world_size);
-        move(round % world_size);
+        move_vectors(round * 7 % world_size);
+        if (only_vectors) continue;
+        reduce_parts();
+        move_blocks(round % world_size);
     }
     MPI_Free_mem(shared);
     free(private), free(in);

@@ -47,6 +47,11 @@ class Reproducible(unittest.TestCase):
         rule = "all: team levels=l3,package"
         self.assertEqual(digest(7, HWLOC_SYNTHETIC=SOCKETS, TUTTI_COLLECTIVES=rule), expected)
 
+    def test_a_team_in_several_domains(self):
+        machine = "package:2 numa:2 l3:2 core:3 pu:1"
+        found = digest(19, HWLOC_SYNTHETIC=machine, TUTTI_COLLECTIVES="all: team")
+        self.assertEqual(found, digest(19, TUTTI_COLLECTIVES="all: knomial"))
+
     def test_rank_order_makes_placement_not_matter(self):
         expected = digest(7, TUTTI_REDUCE_ORDER="rank")
         for hosts in "0,0,1,1", "0,0,0,1", "0,1,2", "0,0,0,0,1,1,1":

@@ -58,4 +58,6 @@ mpi_test(long_ways.c RANKS 2 DENIED)
 if(NOT TUTTI_VARIANT STREQUAL sanitize) # whose own malloc must come first
   mpi_test(long_ways.c RANKS 2 DENIED AS shared_heap ARGS shared ENV TUTTI_SHARED_HEAP=on)
   mpi_test(shared_heap.c RANKS 2 ENV TUTTI_SHARED_HEAP=on)
+  mpi_test(shared_heap.c RANKS 1 AS fibre ARGS fibre ENV TUTTI_SHARED_HEAP=on)
+  set_tests_properties(p2p/shared_heap/fibre/1 PROPERTIES PASS_REGULAR_EXPRESSION "cannot fork on a stack")
 endif()

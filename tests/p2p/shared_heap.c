@@ -1,9 +1,12 @@
 /* Under --shared-heap, malloc and its kin keep their promises, and fork its own. */
 #include "support/check.h"
 
+#include <dlfcn.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum { BLOCKS = 12, STEPS = 400 };
@@ -57,10 +60,30 @@ static void expect_shared(void) {
     free(memory);
 }
 
-int main(void) {
+/* As a library might, before MPI has registered any handler. */
+static void use_heap_in_child(void) {
+    for (struct block *block = blocks; block < blocks + BLOCKS; block++)
+        memset(block->start, ++block->value, block->bytes);
+}
+
+static void fork_on_shared_stack(void) {
+    ucontext_t fibre;
+    getcontext(&fibre);
+    fibre.uc_stack = (stack_t){.ss_sp = malloc(1 << 20), .ss_size = 1 << 20};
+    makecontext(&fibre, (void (*)(void))fork, 0);
+    setcontext(&fibre);
+}
+
+int main(int argc, char **argv) {
+    (void)argv;
+    EXPECT(!dlsym(RTLD_DEFAULT, "no_such_symbol"));
+    free(allocate(1, 1));
+    EXPECT(strstr(dlerror(), "no_such_symbol"));
+    pthread_atfork(NULL, NULL, use_heap_in_child);
     uint64_t random = random_seed();
     churn(2 * BLOCKS, &random);
     test_start();
+    if (argc > 1) fork_on_shared_stack();
     expect_shared();
     churn(STEPS / 2, &random);
     pid_t child = fork();

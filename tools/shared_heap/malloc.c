@@ -14,12 +14,30 @@ enum { LEAST_SHARED_BYTES = 128 * KIB, SMALLEST_PAGE = 4 * KIB };
 struct shared_heap tutti_private_shared_heap;
 static struct shared_heap *const heap = &tutti_private_shared_heap;
 
-#define NEXT(name)                                                                                 \
-    ({                                                                                             \
-        static typeof(name) *_Atomic next;                                                         \
-        if (!next) next = dlsym(RTLD_NEXT, #name);                                                 \
-        atomic_load(&next);                                                                        \
-    })
+#define ALLOCATOR(F)                                                                               \
+    F(malloc)                                                                                      \
+    F(calloc)                                                                                      \
+    F(realloc) F(free) F(memalign) F(aligned_alloc) F(posix_memalign) F(malloc_usable_size)
+#define DECLARE(name) typeof(name) *_Atomic next_##name;
+#define FIND(name) allocator.next_##name = dlsym(RTLD_NEXT, #name);
+#define NEXT(name) (find_allocator(), atomic_load(&allocator.next_##name))
+
+static struct {
+    ALLOCATOR(DECLARE)
+    _Atomic bool is_found;
+} allocator;
+
+static __attribute__((tls_model("initial-exec"))) _Thread_local volatile bool is_searching;
+
+/* All at the first call, which comes before any error of the loader's. Later, dlsym would free that
+ * error's text, by a function that it has yet to find. */
+static void find_allocator(void) {
+    if (likely(allocator.is_found)) return;
+    is_searching = true;
+    ALLOCATOR(FIND)
+    is_searching = false;
+    allocator.is_found = true;
+}
 
 static void *take_shared(size_t bytes, size_t alignment, bool is_zeroed) {
     bool suits = bytes >= LEAST_SHARED_BYTES && alignment && !(alignment & (alignment - 1));
@@ -36,14 +54,9 @@ void *malloc(size_t bytes) { return take_shared(bytes, 1, false) ?: NEXT(malloc)
 
 /* Before glibc 2.34, dlsym calls this, but can do without. */
 void *calloc(size_t count, size_t size) {
-    static __attribute__((tls_model("initial-exec"))) _Thread_local volatile bool is_searching;
     size_t bytes;
     void *block = __builtin_mul_overflow(count, size, &bytes) ? NULL : take_shared(bytes, 1, true);
-    if (block || is_searching) return block;
-    is_searching = true;
-    typeof(calloc) *next_calloc = NEXT(calloc);
-    is_searching = false;
-    return next_calloc(count, size);
+    return block || is_searching ? block : NEXT(calloc)(count, size);
 }
 
 void *memalign(size_t alignment, size_t bytes) {
@@ -88,3 +101,30 @@ void *realloc(void *block, size_t bytes) {
     return moved;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+typedef int fork_registrar(fork_handler *before, fork_handler *in_parent, fork_handler *in_child,
+                           void *library);
+
+/* The library may arrive during a fork. */
+static _Thread_local const struct fork_handlers *running;
+
+static void before_fork(void) {
+    if ((running = heap->fork_handlers)) running->before();
+}
+static void in_parent(void) {
+    if (running) running->in_parent();
+}
+static void in_child(void) {
+    if (running) running->in_child();
+}
+
+/* What pthread_atfork calls. An allocator's handlers must be the innermost, since the others may
+ * allocate, and write to their blocks. */
+fork_registrar __register_atfork; /* NOLINT(*-reserved-identifier,cert-dcl*) */
+int __register_atfork(fork_handler *before, fork_handler *parent, fork_handler *child,
+                      void *library) {
+    static atomic_flag is_registered;
+    fork_registrar *next = dlsym(RTLD_NEXT, "__register_atfork");
+    if (!atomic_flag_test_and_set(&is_registered)) next(before_fork, in_parent, in_child, NULL);
+    return next(before, parent, child, library);
+}

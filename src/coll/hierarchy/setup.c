@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "coll/algorithms/algorithms.h"
+#include "coll/node/levels.h"
 
 #include <stdlib.h>
 
@@ -9,10 +10,8 @@
 enum round { ROUND_PLACES, ROUND_SLOTS, ROUND_OPENED };
 
 struct ballot {
-    union {
-        struct place place;
-        int64_t slots; /* of the rank's last tier, if it reserves those */
-    };
+    struct place place;
+    int64_t slots; /* of the rank's last tier, if it reserves those */
     bool refuses, may_have_gpu;
 };
 
@@ -37,6 +36,9 @@ static void close_teams(struct hierarchy_setup *setup) {
 /* Not the leader, so a rank reserves for at most one tier. */
 enum { RESERVER = 1 };
 
+/* A smaller team gains too little from levels to be worth reading the machine's topology. */
+enum { LEVELS_MINIMUM = 17 };
+
 static bool anyone_refuses(const struct agreement *agreement) {
     bool refuses = false;
     for (int seat = 0; seat < agreement->host.size; seat++)
@@ -46,6 +48,7 @@ static bool anyone_refuses(const struct agreement *agreement) {
 
 static void vote(struct agreement *agreement, enum round round, struct ballot ballot) {
     agreement->round = round;
+    ballot.place = agreement->ballots[agreement->host.me].place;
     agreement->ballots[agreement->host.me] = ballot;
     execution_start(&agreement->execution);
 }
@@ -95,14 +98,26 @@ static void reserve_slots(struct agreement *agreement) {
 }
 
 /* Declines the slots if there is no place for the team. Returns whether they are open. */
-static bool open_team(struct team **team, int64_t slots, const struct subgroup *tier,
-                      struct comm *comm) {
-    process_t *members = team ? malloc((size_t)tier->size * sizeof *members) : NULL;
-    for (int i = 0; members && i < tier->size; i++)
+static bool open_team(const struct agreement *agreement, const struct subgroup *tier,
+                      struct team **team) {
+    struct comm *comm = agreement->execution.comm;
+    const struct ballot *ballots = agreement->ballots;
+    int64_t slots = ballots[placement_seat(agreement->placement, tier->ranks[RESERVER])].slots;
+    process_t *members = malloc((size_t)tier->size * sizeof *members);
+    struct place *places = malloc((size_t)tier->size * sizeof *places);
+    bool is_open = team && members && places;
+    for (int i = 0; is_open && i < tier->size; i++) {
         members[i] = group_process(comm->group, tier->ranks[i]);
-    bool is_open = members && !team_open(slots, members, tier->size, comm, team);
-    if (!members && slots) team_decline(slots, tier->size);
+        places[i] = ballots[placement_seat(agreement->placement, tier->ranks[i])].place;
+    }
+    if (is_open) {
+        unsigned splits = tier->size >= LEVELS_MINIMUM ? levels_find_splits(places, tier->size) : 0;
+        is_open = !team_open(slots, members, tier->size, splits, comm, team);
+    } else if (slots) {
+        team_decline(slots, tier->size);
+    }
     free(members);
+    free(places);
     return is_open;
 }
 
@@ -112,13 +127,9 @@ static void open_teams(struct agreement *agreement) {
     if (!anyone_refuses(agreement))
         setup->teams = calloc((size_t)hierarchy->tier_count + 1, sizeof(struct team *));
     struct ballot ballot = {.refuses = !setup->teams, .may_have_gpu = driver_could_be_loaded()};
-    for (int t = 0; t < hierarchy->tier_count; t++) {
-        const struct subgroup *tier = &hierarchy->tiers[t].subgroup;
-        int seat = placement_seat(agreement->placement, tier->ranks[RESERVER]);
-        ballot.refuses |=
-            !open_team(setup->teams ? &setup->teams[t] : NULL, agreement->ballots[seat].slots, tier,
-                       agreement->execution.comm);
-    }
+    for (int t = 0; t < hierarchy->tier_count; t++)
+        ballot.refuses |= !open_team(agreement, &hierarchy->tiers[t].subgroup,
+                                     setup->teams ? &setup->teams[t] : NULL);
     vote(agreement, ROUND_OPENED, ballot);
 }
 
@@ -182,8 +193,10 @@ int setup_create(struct comm *comm, const struct placement *placement, struct gr
         return error;
     }
     *created = setup;
+    if (grouping.levels || host.size >= LEVELS_MINIMUM)
+        agreement->ballots[host.me].place = hardware_place();
     if (grouping.levels)
-        vote(agreement, ROUND_PLACES, (struct ballot){.place = hardware_place()});
+        vote(agreement, ROUND_PLACES, (struct ballot){0});
     else
         reserve_slots(agreement);
     return MPI_SUCCESS;

@@ -1,7 +1,6 @@
 #include "coll/node/combine.h"
 
 #include "data/gpu/device_type.h"
-#include "transport/payload.h"
 
 #include <stdlib.h>
 
@@ -32,16 +31,12 @@ static int combine_block(const struct team *team, const struct team_run *run,
                        ? buffer_start(&result->buffer) + result->position + at
                        : scratch->partial_results[0];
     const char *stack[DEEPEST_TREE + 1];
-    enum coll_kind kind = run->call->kind;
-    const struct tree_leaf *tree =
-        team->tree + (kind >= COLL_SCAN ? kind - COLL_SCAN + 1L : 0) * team->size;
     int depth = 0, count = operands.count, merges_left = count - 1;
     stack[0] = target;
-    for (const struct tree_leaf *leaf = tree; leaf < tree + count; leaf++) {
-        stack[depth++] =
-            leaf->member == team->me
-                ? own_block(run, operands.own, at, bytes, scratch->own_copy)
-                : slots_part(team, leaf->member, operands.post_bytes, operands.stride) + at;
+    for (const struct tree_leaf *leaf = operands.tree; leaf < operands.tree + count; leaf++) {
+        stack[depth++] = leaf->member == team->me
+                             ? own_block(run, operands.own, at, bytes, scratch->own_copy)
+                             : slots_part(team, leaf->member, operands.part) + at;
         for (int merge = 0; merge < leaf->merges && depth > 1; merge++, depth--) {
             char *merged = --merges_left ? scratch->partial_results[depth - 2] : target;
             int error = reduction_apply(&run->call->reduction, merged, stack[depth - 2],

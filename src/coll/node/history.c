@@ -75,9 +75,7 @@ void history_check_awaited(const struct team *team, struct team_run *run) {
     int member = team->block->members[team->me].awaited;
     bool has_left = !step_is_before(team->block->members[member].done, team->step);
     compare_current_call(team, run, member, run->signature);
-    bool awaits_post =
-        run->stage != RUN_POSTING && run->stage != RUN_RECLAIMING && run->stage != RUN_VOTING;
-    if (!run->error && has_left && awaits_post && !slots_has_posted(team, member))
+    if (!run->error && has_left && run->awaits_post && !slots_has_posted(team, member))
         run->error = signature_mismatch(run->signature, failed_call, team->processes[member]);
 }
 

@@ -45,7 +45,8 @@ static ALWAYS_INLINE bool advance_allreduce(struct team *team, struct team_run *
         return false;
     struct span own = {call->send.first, 0, bytes}, result = {call->receive.first, 0, bytes};
     if (!run->error)
-        run->error = combine(team, run, (struct operands){&own, .count = team->size}, &result);
+        run->error = combine(
+            team, run, combine_operands(team, COLL_ALLREDUCE, &own, (struct part){0}), &result);
     return true;
 }
 
@@ -63,7 +64,8 @@ static NOINLINE bool advance_scan(struct team *team, struct team_run *run) {
     if (team->me == 0)
         copy_small(buffer_start(&result.buffer), buffer_start(&own.buffer), (size_t)bytes);
     else if (!run->error)
-        run->error = combine(team, run, (struct operands){&own, .count = team->me + 1}, &result);
+        run->error =
+            combine(team, run, combine_operands(team, COLL_SCAN, &own, (struct part){0}), &result);
     return true;
 }
 

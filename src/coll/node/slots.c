@@ -10,7 +10,7 @@ bool slots_await_done(struct team *team, struct team_run *run, uint64_t step) {
         uint64_t done =
             atomic_load_explicit(&team->block->members[member].done, memory_order_acquire);
         if (step_is_before(done, step)) {
-            slots_note_awaited(team, run, member);
+            slots_note_awaited(team, run, member, false);
             return false;
         }
         if (step_is_before(done, lowest)) lowest = done;
@@ -78,16 +78,6 @@ void slots_wake_members(const struct team *team) {
             team->block->members[member].awaited == team->me)
             doorbell_wake(rank);
     }
-}
-
-bool slots_lend(struct team *team, struct team_run *run, struct extent data, int64_t stride) {
-    if (!slots_claim(team, run, team->step, 0)) return false;
-    struct post *post = slots_post(team, team->me, team->step);
-    post->offset = data.offset;
-    post->stride = stride;
-    post->lent_bytes = data.bytes;
-    slots_publish(team, team->stamp, 0);
-    return true;
 }
 
 const char *slots_lent_data(const struct post *post) {

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "base/copy.h"
+#include "coll/node/levels.h"
 #include "coll/node/team.h"
 #include "core/comm.h"
 #include "job/memory/region.h"
@@ -29,6 +30,15 @@ enum {
 
 /* Data that fits beside a post's flags always goes in one step, whole and without padding. */
 static inline bool slots_fit_inline(int64_t bytes) { return bytes <= POST_INLINE_BYTES; }
+
+/* From one reader's part of a post to the next. Tiny parts share lines. */
+static inline int64_t slots_stride(int64_t part_bytes) {
+    return slots_fit_inline(part_bytes) ? part_bytes : round_up(part_bytes, CACHE_LINE);
+}
+
+static inline int64_t slots_largest_part(int readers) {
+    return (int64_t)(BANK_BYTES / readers) & -CACHE_LINE;
+}
 
 struct post {
     _Atomic uint64_t step;
@@ -65,6 +75,9 @@ _Static_assert(NODE_FEW_RANKS <= 8, "`touched` has 8 bits");
 struct team_block {
     _Atomic int leavers;
     _Atomic bool has_failed;
+    _Atomic bool has_limits;          /* some member may be unable to map what another lends */
+    _Atomic int withdrawal_class;     /* of the error with which a lender left early, */
+    _Atomic uint64_t withdrawal_step; /* and the last step of that call */
     _Atomic uint8_t touched; /* in a small team, a bit for each member whose banks have pages */
     struct member_slots members[];
 };
@@ -106,6 +119,8 @@ struct team {
     uint64_t post_last_step[POST_COUNT]; /* reading a post back would fetch it from its reader */
     struct copy_chooser chooser;
     uint32_t lendable_calls;
+    struct team_levels levels;
+    struct varying_peer *peers; /* by member */
 
     int64_t slots;    /* where the block is in node memory */
     struct list link; /* among the open teams */
@@ -132,8 +147,10 @@ static inline struct post *slots_post(const struct team *team, int member, uint6
     return &team->block->members[member].posts[slots_post_index(step)];
 }
 
-static inline void slots_note_awaited(const struct team *team, struct team_run *run, int member) {
+static inline void slots_note_awaited(const struct team *team, struct team_run *run, int member,
+                                      bool for_post) {
     run->awaited = team->processes[member];
+    run->awaits_post = for_post;
     atomic_store_explicit(&team->block->members[team->me].awaited, member, memory_order_relaxed);
 }
 
@@ -147,8 +164,6 @@ static inline bool slots_may_be_in_use(const struct team *team, uint64_t last_us
 /* Whether all others have ended `step`. If not, notes one that has not. */
 bool slots_await_done(struct team *team, struct team_run *run, uint64_t step);
 char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t step, int64_t bytes);
-/* Posts where this member's own buffer lies in node memory. False while the post is in use. */
-bool slots_lend(struct team *team, struct team_run *run, struct extent data, int64_t stride);
 
 void slots_map_touched_banks(struct team *team);
 COLD void slots_wake_members(const struct team *team);
@@ -199,7 +214,7 @@ static ALWAYS_INLINE bool slots_await_post(const struct team *team, struct team_
          looks++)
         if (!run->may_watch || !wait_is_brief(looks)) {
             run->may_watch = false;
-            slots_note_awaited(team, run, member);
+            slots_note_awaited(team, run, member, true);
             return false;
         }
     return true;
@@ -213,18 +228,30 @@ static ALWAYS_INLINE const char *slots_data(const struct team *team, int member,
     return unlikely(post->lent_bytes) ? slots_lent_data(post) : slots_at(team, post->offset);
 }
 
-/* This member's part of a post whose parts lie `stride` apart, unless they are lent. */
-static ALWAYS_INLINE const char *slots_part(const struct team *team, int member, int64_t bytes,
-                                            int64_t stride) {
+/* One reader's part of a post, whose parts lie `stride` apart unless they are lent. */
+struct part {
+    int64_t post_bytes, stride;
+    int index;
+};
+
+static ALWAYS_INLINE const char *slots_part(const struct team *team, int member, struct part part) {
     const struct post *post = slots_post(team, member, team->step);
-    if (stride && !slots_fit_inline(bytes) && unlikely(post->lent_bytes)) stride = post->stride;
-    return slots_data(team, member, bytes) + team->me * stride;
+    if (part.stride && !slots_fit_inline(part.post_bytes) && unlikely(post->lent_bytes))
+        part.stride = post->stride;
+    return slots_data(team, member, part.post_bytes) + part.index * part.stride;
 }
 
 static inline void slots_end_step(struct team *team) {
     /* Release: this member's reads come before the writes that reuse their slots. */
     atomic_store_explicit(&team->block->members[team->me].done, team->step++, memory_order_release);
     slots_ring(team);
+}
+
+static ALWAYS_INLINE void slots_next_stage(struct team *team, struct team_run *run,
+                                           enum run_stage stage) {
+    slots_end_step(team);
+    run->member = 0;
+    run->stage = stage;
 }
 
 /* Also ends the call's last step. */

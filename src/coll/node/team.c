@@ -3,7 +3,9 @@
 #include "coll/algorithms/tree.h"
 #include "coll/node/flat.h"
 #include "coll/node/history.h"
+#include "coll/node/lending.h"
 #include "coll/node/short.h"
+#include "coll/node/varying.h"
 #include "coll/node/vote.h"
 #include "core/failure.h"
 #include "core/progress.h"
@@ -12,6 +14,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A new team starts from what the last one closed had learnt, since learning takes hundreds of
  * copies and a persistent request may not live so long. Under the table lock. */
@@ -56,6 +59,7 @@ static ALWAYS_INLINE bool advance_call(struct team *team, struct team_run *run) 
                    : unlikely(run->stage >= RUN_VOTING) ? vote_advance(team, run)
                                                         : flat_advance(team, run);
     if (!is_done && !gives_up(team, run)) return false;
+    if (unlikely(run->total >= LENDING_MINIMUM)) lending_end(team, run);
     if (unlikely(run->error || run->dissenter != NO_DISSENTER)) history_judge_call(team, run);
     slots_end_call(team);
     return true;
@@ -68,8 +72,10 @@ static inline bool advance_unless_failed(struct team *team, struct team_run *run
     if (!error && advance_call(team, run)) return true;
     if (!error && failure_has_struck())
         error = failure_check_together(team->comm, find_obstacle(team, run));
-    if (error) run->error = error;
-    return error;
+    if (!error) return false;
+    run->error = error;
+    if (run->total >= LENDING_MINIMUM) lending_end(team, run);
+    return true;
 }
 
 /* What holds up the oldest run holds up all. Only a finished process is worth the telling. */
@@ -135,12 +141,14 @@ static void list_trees(struct team *team, int size) {
     if (me > 0) exscan[me - 1].merges += exscan[me].merges - 1;
 }
 
-int team_open(int64_t slots, const process_t *members, int size, struct comm *comm,
+int team_open(int64_t slots, const process_t *members, int size, unsigned splits, struct comm *comm,
               struct team **opened) {
     struct team_block *block = recycler_map(slots, team_block_bytes(size));
-    struct team *team =
-        block ? calloc(1, sizeof *team + (size_t)size * (sizeof *members + 3 * sizeof *team->tree))
-              : NULL;
+    size_t leaves = 3 * (size_t)size + (size_t)levels_leaf_count(size);
+    size_t bytes = sizeof(struct team) +
+                   (size_t)size * (sizeof *members + sizeof(struct varying_peer)) +
+                   leaves * sizeof(struct tree_leaf);
+    struct team *team = block ? calloc(1, bytes) : NULL;
     if (!team) {
         if (block) leave(block, slots, size);
         return error_no_memory("shared-memory collectives");
@@ -149,13 +157,19 @@ int team_open(int64_t slots, const process_t *members, int size, struct comm *co
         team->processes[member] = members[member];
         if (members[member] == job.rank) team->me = member;
     }
-    team->tree = (struct tree_leaf *)(team->processes + size);
+    team->peers = (struct varying_peer *)(team->processes + size);
+    team->tree = (struct tree_leaf *)(team->peers + size);
     list_trees(team, size);
+    levels_init(&team->levels, size, team->me, splits, team->tree + 3L * size);
+    /* A page lies in the memory domain of whoever first touches it, and nobody reads before all
+     * have opened. */
+    if (splits) memset(&block->members[team->me], 0, sizeof *block->members);
     team->block = block;
     team->slots = slots;
     /* Another thread may have used the block before. Its closing reached us through another
      * process; this load states the order within ours, where ThreadSanitizer can see it. */
     (void)atomic_load(&team->block->leavers);
+    if (node_memory_allowance() < INT64_MAX) block->has_limits = true;
     team->size = size;
     team->step = CALL_STEPS;
     team->banks = team_banks_offset(size) + (int64_t)team->me * team_member_bytes(size);

@@ -17,8 +17,9 @@ int64_t team_reserve(int size);
 
 /* Each member then calls team_open, or team_decline if the team will not be used. The slots
  * serve any later team once all have declined or closed. Nothing here waits.
- * team_open fails only for want of memory, and then counts as declining. */
-int team_open(int64_t slots, const process_t *members, int size, struct comm *comm,
+ * team_open fails only for want of memory, and then counts as declining. `splits` are those of
+ * levels_find_splits, or 0. */
+int team_open(int64_t slots, const process_t *members, int size, unsigned splits, struct comm *comm,
               struct team **opened);
 void team_decline(int64_t slots, int size);
 void team_close(struct team *team); /* with no run queued */
@@ -58,9 +59,10 @@ struct team_run {
     struct list link;
     bool started, has_begun, is_short;
     bool may_watch;    /* it blocks, and has yet to watch a post in vain */
+    bool awaits_post;  /* or else the end of a step */
     bool is_unanimous; /* see vote.h */
     enum run_stage stage;
-    int member;
+    int member, level;
     int dissenter; /* a member whose earlier calls were not the same, or NO_DISSENTER */
     int64_t lent;  /* the offset of the buffer that this member posts in place, or 0 */
     int64_t total, piece, position; /* of the largest block, in bytes */

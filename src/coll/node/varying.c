@@ -1,13 +1,12 @@
-/* Each post starts with the sizes of its writer's blocks, followed by this step's part of each.
- * Every writer posts in the first step, and later only while it has data left. */
+/* A call goes in rounds, which a run's `position` and `total` count. A post starts with an entry
+ * for each reader, followed by a piece of each one's block. Every writer posts in the first round,
+ * and later only while it has data left. */
 #include "coll/node/varying.h"
 
 #include "base/error.h"
 #include "coll/node/history.h"
 #include "coll/node/slots.h"
 #include "transport/payload.h"
-
-#include <inttypes.h>
 
 enum { LARGEST_PIECE = 32 * KIB };
 enum { STAMP_IS_LONG = 1 }; /* tells a reader where the data is, since it does not know the size */
@@ -28,71 +27,98 @@ static struct buffer block_from(const struct team_run *run, int writer) {
     return is_scatter(run) ? run->call->receive.first : blocks_at(&run->call->receive, writer);
 }
 
-/* A gather's posts have one block; the others have one for each member, the writer's own empty. */
-static int blocks_per_post(const struct team *team, const struct team_run *run) {
-    return is_gather(run) ? 1 : team->size;
+struct entry {
+    int64_t bytes; /* of the whole block */
+    int32_t offset, piece;
+};
+
+/* A gather's posts have one reader, and the others' all but the writer. */
+static int entry_count(const struct team *team, const struct team_run *run) {
+    return is_gather(run) ? 1 : team->size - 1;
 }
 
-static int64_t part_bytes(const struct team_run *run, int64_t block_bytes) {
-    return max64(min64(block_bytes - run->position, run->piece), 0);
+static int reader_at(const struct team *team, int index) { return index + (index >= team->me); }
+
+static int64_t rounds_for(int64_t bytes, int64_t piece) {
+    return bytes <= piece ? bytes > 0 : divide_up(bytes, piece);
 }
 
-/* Where block `index`'s part lies in a post; for one past the last block, where the post ends. */
-static int64_t part_offset(const struct team_run *run, const int64_t *sizes, int count, int index) {
-    int64_t offset = count * (int64_t)sizeof *sizes;
+static int64_t piece_bytes(const struct team_run *run, int64_t bytes, int64_t piece) {
+    return max64(min64(bytes - run->position * piece, piece), 0);
+}
+
+/* The blocks that are not empty share a post. In place, all members must keep the same pace, or one
+ * would overwrite what it has yet to send. Returns the largest block's size. */
+static int64_t choose_piece(struct team *team, struct team_run *run) {
+    int count = entry_count(team, run), sharers = 0;
+    int64_t largest = 0;
     for (int i = 0; i < count; i++) {
-        if (part_bytes(run, sizes[i]) >= CACHE_LINE) offset = round_up(offset, CACHE_LINE);
-        if (i == index) break;
-        offset += part_bytes(run, sizes[i]);
+        struct buffer block = block_for(run, reader_at(team, i));
+        int64_t bytes = team->peers[reader_at(team, i)].bytes_to = buffer_bytes(&block);
+        sharers += bytes || run->call->in_place;
+        largest = max64(largest, bytes);
     }
-    return offset;
+    int room = BANK_BYTES - count * (int)sizeof(struct entry);
+    int share =
+        ((sharers > 1 ? room / sharers : room) - CACHE_LINE) & -CACHE_LINE; /* and its padding */
+    run->piece = job.crowded ? share : min64(share, LARGEST_PIECE);
+    return largest;
+}
+
+static int64_t start_after(int64_t end, int64_t bytes) {
+    return bytes >= CACHE_LINE ? round_up(end, CACHE_LINE) : end;
 }
 
 static bool post(struct team *team, struct team_run *run) {
-    int count = blocks_per_post(team, run);
-    int64_t sizes[VARYING_LARGEST_TEAM], largest = 0;
-    for (int i = 0; i < count; i++) {
-        struct buffer block = block_for(run, i);
-        sizes[i] = !is_gather(run) && i == team->me ? 0 : buffer_bytes(&block);
-        largest = max64(largest, sizes[i]);
+    if (run->position == 0) {
+        int64_t largest = choose_piece(team, run);
+        run->total = rounds_for(largest, run->piece);
     }
-    run->total = max64(run->total, largest);
-    if (run->position > 0 && run->position >= largest) return true;
-    int64_t bytes = part_offset(run, sizes, count, count);
-    char *room = slots_claim(team, run, team->step, bytes);
+    int count = entry_count(team, run);
+    int64_t header = count * (int64_t)sizeof(struct entry), end = header;
+    for (int i = 0; i < count; i++) {
+        int64_t bytes = piece_bytes(run, team->peers[reader_at(team, i)].bytes_to, run->piece);
+        end = start_after(end, bytes) + bytes;
+    }
+    if (run->position > 0 && end == header) return true;
+    char *room = slots_claim(team, run, team->step, end);
     if (!room) return false;
+    end = header;
     for (int i = 0; i < count; i++) {
-        struct buffer block = block_for(run, i);
-        ((int64_t *)room)[i] = sizes[i];
-        if (part_bytes(run, sizes[i]))
-            payload_write(&team->chooser, room + part_offset(run, sizes, count, i), &block,
-                          run->position, part_bytes(run, sizes[i]));
+        int64_t bytes = piece_bytes(run, team->peers[reader_at(team, i)].bytes_to, run->piece);
+        int64_t start = start_after(end, bytes);
+        ((struct entry *)room)[i] = (struct entry){team->peers[reader_at(team, i)].bytes_to,
+                                                   (int32_t)start, (int32_t)run->piece};
+        end = start + bytes;
+        if (!bytes) continue;
+        struct buffer block = block_for(run, reader_at(team, i));
+        payload_write(&team->chooser, room + start, &block, run->position * run->piece, bytes);
     }
-    slots_publish(team, team->stamp + (bytes > POST_INLINE_BYTES ? STAMP_IS_LONG : 0), bytes);
+    slots_publish(team, team->stamp + (slots_fit_inline(end) ? 0 : STAMP_IS_LONG), end);
     return true;
 }
 
 /* Whether the writer's post has arrived, or none is needed. */
 static bool read_from(const struct team *team, struct team_run *run, int writer) {
-    struct buffer block = block_from(run, writer);
-    int64_t expected = buffer_bytes(&block);
-    if (run->position > 0 && run->position >= expected) return true;
+    if (run->position > 0 && run->position >= team->peers[writer].rounds_from) return true;
     if (!slots_await_post(team, run, writer)) return false;
     uint64_t stamp = slots_post(team, writer, team->step)->stamp, is_long = stamp & STAMP_IS_LONG;
     history_check_stamp(team, run, writer, stamp - is_long);
     if (run->error) return true;
-    const int64_t *sizes = (const int64_t *)slots_data(team, writer, is_long ? BANK_BYTES : 0);
-    int index = is_gather(run) ? 0 : team->me;
-    if (sizes[index] != expected) {
-        run->error = signature_size_mismatch(run->signature, expected, sizes[index],
+    const char *data = slots_data(team, writer, is_long ? BANK_BYTES : 0);
+    struct entry entry =
+        ((const struct entry *)data)[is_gather(run) ? 0 : team->me - (team->me > writer)];
+    struct buffer block = block_from(run, writer);
+    if (entry.bytes != buffer_bytes(&block)) {
+        run->error = signature_size_mismatch(run->signature, buffer_bytes(&block), entry.bytes,
                                              team->processes[writer]);
         return true;
     }
-    int64_t offset = part_offset(run, sizes, blocks_per_post(team, run), index);
-    if (expected)
-        payload_read(&block, run->position, (const char *)sizes + offset,
-                     part_bytes(run, expected));
-    run->total = max64(run->total, expected);
+    if (entry.bytes)
+        payload_read(&block, run->position * entry.piece, data + entry.offset,
+                     piece_bytes(run, entry.bytes, entry.piece));
+    team->peers[writer].rounds_from = rounds_for(entry.bytes, entry.piece);
+    run->total = max64(run->total, team->peers[writer].rounds_from);
     return true;
 }
 
@@ -105,9 +131,8 @@ static void copy_own_block(const struct team *team, const struct team_run *run) 
 static COLD bool refuse_length(struct team_run *run) {
     run->error = error_new(
         MPI_ERR_COUNT,
-        "a block of %" PRId64
-        " bytes is more than shared-memory slots carry; set TUTTI_COLLECTIVES='%s: direct'",
-        run->total, coll_traits[run->call->kind].name);
+        "a block is longer than shared-memory slots carry; set TUTTI_COLLECTIVES='%s: direct'",
+        coll_traits[run->call->kind].name);
     return true;
 }
 
@@ -115,9 +140,7 @@ static COLD bool refuse_length(struct team_run *run) {
 bool varying_advance(struct team *team, struct team_run *run) {
     bool is_root = team->me == run->call->root;
     bool posts = is_gather(run) ? !is_root : !is_scatter(run) || is_root;
-    /* Each part may need a size before it, and a line of padding. */
-    int64_t share = (int64_t)(BANK_BYTES / team->size - 2 * CACHE_LINE) & -CACHE_LINE;
-    run->piece = job.crowded ? share : min64(share, LARGEST_PIECE);
+    run->lent = 0;
     for (;;) {
         if (run->stage != RUN_READING) {
             if (posts && !post(team, run)) return false;
@@ -128,12 +151,9 @@ bool varying_advance(struct team *team, struct team_run *run) {
             if (run->member != team->me && sends_to(run, run->member, team->me) &&
                 !read_from(team, run, run->member))
                 return false;
-        run->position += run->piece;
-        if (run->position >= run->total) return true;
+        if (++run->position >= run->total) return true;
         /* Members take different numbers of steps, so none may run into the next call's. */
         if (unlikely(team->step % CALL_STEPS == CALL_STEPS - 1)) return refuse_length(run);
-        slots_end_step(team);
-        run->member = 0;
-        run->stage = RUN_POSTING;
+        slots_next_stage(team, run, RUN_POSTING);
     }
 }

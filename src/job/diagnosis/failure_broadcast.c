@@ -20,6 +20,7 @@ static void mark_dead(struct node_header *memory, struct node_rank *rank) {
 
 void notice_append(struct node_header *memory, const struct failure_notice *notice) {
     if (notice->kind == NOTICE_DEATH) mark_dead(memory, &memory->ranks[notice->number]);
+    if (notice->kind == NOTICE_REVOCATION) memory->has_revocations = true;
     *place_of(memory, memory->notices) = *notice;
     memory->notices++;
     for (int i = 0; i < memory->local_count; i++)

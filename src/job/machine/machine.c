@@ -1,11 +1,11 @@
 #include "job/machine/machine.h"
 
-#include "base/lock.h"
 #include "job/memory/region.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <hwloc.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -17,7 +17,9 @@ const int machine_level_types[LEVEL_COUNT] = {
 static void *hwloc;
 #define HWLOC(name) ((__typeof__(hwloc_##name) *)dlsym(hwloc, "hwloc_" #name))
 
-static struct machine *machine; /* under the table lock */
+/* Not under the table lock: hwloc needs the loader's, whose holder may be in our malloc. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct machine *machine;
 
 static hwloc_obj_t first_object(hwloc_topology_t topology, enum level level) {
     int depth = HWLOC(get_type_depth)(topology, (hwloc_obj_type_t)machine_level_types[level]);
@@ -83,7 +85,7 @@ static void lock_host(short type) {
 
 const struct machine *machine_get(void) {
     void *library = dlopen("libhwloc.so.15", RTLD_LAZY); /* with no lock: it runs constructors */
-    tables_lock();
+    pthread_mutex_lock(&mutex);
     hwloc = library;
     if (!machine && node_memory) {
         lock_host(F_WRLCK);
@@ -94,6 +96,6 @@ const struct machine *machine_get(void) {
         ask_hwloc();
     }
     const struct machine *found = machine;
-    tables_unlock();
+    pthread_mutex_unlock(&mutex);
     return found;
 }

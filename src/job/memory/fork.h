@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/shared_heap.h"
 #include "job/memory/region.h"
 
 enum inheritance {
@@ -22,6 +23,9 @@ struct heritable {
 /* Registering waits for a fork in progress, which takes the table lock. So a caller that will hold
  * that lock in fork_watch calls this first. */
 void fork_register_handlers(void);
+
+/* From then on: NULL unless libtutti_shared_heap.so is loaded, which then runs the handlers. */
+extern struct shared_heap *malloc_hooks;
 
 void fork_watch(struct heritable *heritable, struct mapping mapping, enum inheritance inheritance);
 

@@ -1,14 +1,11 @@
 #include "job/memory/heap.h"
 
 #include "base/lock.h"
-#include "base/shared_heap.h"
 #include "job/job.h"
 #include "job/memory/fork.h"
 #include "job/memory/node_memory.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -183,15 +180,9 @@ static void free_for_malloc(void *block) {
     errno = saved_errno;
 }
 
-static struct shared_heap *malloc_hooks;
-
-/* What a child took from the job's memory would be lost when it ends. */
-static void stop_serving_malloc(void) { malloc_hooks->allocate = NULL; }
-
 void heap_serve_malloc(void) {
-    if (!(malloc_hooks = dlsym(RTLD_DEFAULT, "tutti_private_shared_heap"))) return;
     fork_register_handlers();
-    pthread_atfork(NULL, NULL, stop_serving_malloc);
+    if (!malloc_hooks) return;
     malloc_hooks->release = free_for_malloc;
     malloc_hooks->size_of = size_for_malloc;
     malloc_hooks->allocate = allocate_for_malloc;

@@ -70,11 +70,12 @@ struct node_header {
     _Atomic int32_t gone;                         /* ranks of any host at STAGE_GONE */
     _Atomic int32_t departed;                     /* those, and any that ended at rest */
     _Atomic bool has_warned_of_gone;
-    _Atomic int32_t lingering; /* finalizing ranks with freed receives to finish */
-    _Atomic int32_t fences;    /* how many of job_fence_begin's fences are over */
-    _Atomic int32_t deaths;    /* among the notices */
-    _Atomic int64_t notices;   /* ever put on the log */
-    struct node_rank ranks[];  /* by rank in the job */
+    _Atomic int32_t lingering;    /* finalizing ranks with freed receives to finish */
+    _Atomic int32_t fences;       /* how many of job_fence_begin's fences are over */
+    _Atomic int32_t deaths;       /* among the notices */
+    _Atomic bool has_revocations; /* likewise */
+    _Atomic int64_t notices;      /* ever put on the log */
+    struct node_rank ranks[];     /* by rank in the job */
 };
 
 enum { NODE_BYTES_PER_NOTICE = 24 };

@@ -112,7 +112,7 @@ void region_release(int64_t offset, int64_t bytes) {
     if (!fcntl(node_memory_file, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK) return;
     int flags = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
     if (TEMP_FAILURE_RETRY(fallocate(node_memory_file, flags, offset, extent.bytes))) return;
-    if (node_memory->survives_deaths || node_memory->notices) return;
+    if (node_memory->survives_deaths || node_memory->has_revocations) return;
     lock_regions(node_memory);
     extents_give(&node_memory->regions.extents, extent);
     unlock_regions(node_memory);

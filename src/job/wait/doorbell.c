@@ -38,10 +38,13 @@ static void ring_bell(const struct node_rank *rank) {
 }
 
 /* The watcher sets is_watching and then reads the doorbell; we do the reverse, so one sees. */
-void doorbell_wake(struct node_rank *rank) {
-    if (!doorbell_disarm(rank)) return;
+void doorbell_wake_sleepers(struct node_rank *rank) {
     syscall(SYS_futex, &rank->doorbell, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
     if (rank->is_watching) ring_bell(rank);
+}
+
+void doorbell_wake(struct node_rank *rank) {
+    if (doorbell_disarm(rank)) doorbell_wake_sleepers(rank);
 }
 
 static int make_own_bell(void) {

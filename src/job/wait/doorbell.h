@@ -23,7 +23,8 @@ enum {
 
 /* Counts a ring and clears the flags. Returns whether they were set. */
 bool doorbell_disarm(struct node_rank *rank);
-COLD void doorbell_wake(struct node_rank *rank);
+COLD void doorbell_wake_sleepers(struct node_rank *rank);
+COLD void doorbell_wake(struct node_rank *rank); /* both, if it is armed */
 
 static inline bool doorbell_is_armed(const struct node_rank *rank) {
     return atomic_load_explicit(&rank->doorbell, memory_order_relaxed) & DOORBELL_ARMED;

@@ -169,12 +169,14 @@ void waiter_rest(struct waiter *waiter, process_t awaited, wait_hook *hook) {
     observer->on_waited(awaited);
 }
 
-/* A thread that arms just now is not woken, but it only dozes before it looks again. */
 void waiter_disarm(void) {
     struct node_rank *self = job.self;
-    if (--drowsy_threads == 0)
-        doorbell_disarm(self);
-    else if (doorbell_lacks_watcher(self))
+    bool was_last = --drowsy_threads == 0;
+    if (was_last) doorbell_disarm(self);
+    /* A thread may have armed in between, and nobody would ring for it now. */
+    if (was_last && drowsy_threads)
+        doorbell_wake_sleepers(self);
+    else if (!was_last && doorbell_lacks_watcher(self))
         doorbell_wake(self);
     node_memory->sleeping--;
 }
