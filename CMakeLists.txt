@@ -23,7 +23,7 @@ elseif(TUTTI_VARIANT STREQUAL fuzz) # for `make fuzz`, with Clang
   add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 elseif(TUTTI_VARIANT STREQUAL threads)
-  add_compile_options(-O1 -g1 -fsanitize=thread)
+  add_compile_options(-O1 -g1 -fsanitize=thread -fno-builtin-memcpy) # GCC hides the copies that it inlines
   # GCC warns that it does not model fences, but ours order processes, not threads. The added calls
   # also mislead its analysis of initialization, which the other variants keep.
   add_compile_options("$<$<C_COMPILER_ID:GNU>:-Wno-tsan;-Wno-maybe-uninitialized>")

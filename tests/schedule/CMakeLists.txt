@@ -26,3 +26,12 @@ add_dependencies(tests scaling)
 
 test_program(cost loggp cost.c)
 register_test(schedule/cost "" ${cost})
+
+# Counts the cache lines of docs/scaling.md. It stands in for the sanitizer's library.
+if(TUTTI_VARIANT STREQUAL threads)
+  add_executable(crossings ${PROJECT_SOURCE_DIR}/bench/crossings.c $<TARGET_OBJECTS:tutti_entries>)
+  target_compile_options(crossings PRIVATE -O2 -fno-sanitize=thread)
+  target_link_options(crossings PRIVATE -fno-sanitize=thread -Wl,--wrap=mmap,--wrap=memcpy,--wrap=clock_gettime)
+  target_link_libraries(crossings PRIVATE tutti_core)
+  set_target_properties(crossings PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bench)
+endif()

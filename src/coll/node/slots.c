@@ -21,11 +21,12 @@ bool slots_await_done(struct team *team, struct team_run *run, uint64_t step) {
 
 /* Where a post of this size goes after those before it. Short posts use only the start of each
  * bank, which keeps them to a few pages; their lines are taken early, so reuse costs them nothing.
- */
+ * With levels, long and short posts alternate, and entering a bank reads from every domain. */
 static int64_t place_for(const struct team *team, int64_t next_free, int64_t room) {
     enum { SHORT_POSTS_PER_BANK = 12 };
     int64_t used = (int64_t)((uint64_t)(next_free - team->banks) % BANK_BYTES);
-    int64_t limit = room <= COPY_PREPARE_LIMIT ? SHORT_POSTS_PER_BANK * room : BANK_BYTES;
+    bool is_short = room <= COPY_PREPARE_LIMIT && team->levels.count == 1;
+    int64_t limit = is_short ? SHORT_POSTS_PER_BANK * room : BANK_BYTES;
     if (used + room > limit) next_free += BANK_BYTES - used;
     return next_free == team->banks_end ? team->banks : next_free;
 }
