@@ -22,6 +22,10 @@ class Library:
     def launcher_for(self, ranks: int) -> str:
         return self.crowded_launcher if ranks > CORES else self.launcher
 
+    def with_flags(self, name: str, flags: str) -> "Library":
+        return Library(name, self.compiler, f"{self.launcher} {flags}",
+                       f"{self.crowded_launcher} {flags}")
+
 
 def run(library: Library, program: Path, ranks: int, *arguments: str) -> str:
     command = [*shlex.split(library.launcher_for(ranks)), "-n", str(ranks), str(program)]
@@ -35,12 +39,13 @@ def build(library: Library, source: Path, folder: Path, *flags: str) -> Path:
     return program
 
 
-def package(folder: Path, name: str) -> Path:
-    """The prefix of one of conda-forge's libraries, which is installed on first use."""
+def package(folder: Path, name: str, *specifications: str) -> Path:
+    """The prefix of a library or other packages of conda-forge's, which are installed on first use."""
     prefix = folder.resolve() / name
     if not (prefix / "bin/mpiexec").exists():
         create = ["micromamba", "create", "-qy", "--override-channels", "-c", "conda-forge"]
-        subprocess.run([*create, "-p", str(prefix), PACKAGES[name]], check=True)
+        subprocess.run([*create, "-p", str(prefix), *(specifications or [PACKAGES[name]])],
+                       check=True)
     return prefix
 
 
@@ -68,9 +73,8 @@ def hydra(prefix: Path, variables: str) -> str:
     """It preloads its own library, so it can run what another of MPICH's family has built."""
     path = shlex.quote(f"{prefix}/bin:{os.environ['PATH']}")
     start = f"env PATH={path} LD_LIBRARY_PATH={quoted(prefix, 'lib')} {variables} mpiexec -iface lo"
-    return start + "".join(
-        f" -genv LD_PRELOAD {quoted(library)}" for library in prefix.glob("lib/libmpi.so.12")
-    )
+    own = [*prefix.glob("lib/libmpi.so.12"), *prefix.glob("lib/libmpifort.so.12")]
+    return start + f" -genv LD_PRELOAD {shlex.quote(':'.join(map(str, own)))}" * bool(own)
 
 
 def packaged_peers(folder: Path) -> list[Library]:

@@ -29,17 +29,24 @@ def print_row(label: str, cells: list[str]) -> None:
     print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
-def print_table(title: str, libraries: list[Library], samples: Samples) -> list[float]:
-    """Gives the first library's speed-up over the fastest other, in the rows that all have."""
-    print_head(title, [library.name for library in libraries] + ["Speed-up"] * (len(libraries) > 1))
+def print_table(title: str, libraries: list[Library], samples: Samples,
+                also: Library | None = None) -> list[float]:
+    """Gives the first library's speed-up over the fastest other, in the rows that all have.
+
+    A library with an empty list cannot run the row. A last column shows `also`, which is no rival.
+    """
+    extra = [also] if also else []
+    names = [library.name for library in libraries] + ["Speed-up"] * (len(libraries) > 1)
+    print_head(title, names + [library.name for library in extra])
     gains = []
     for row, by_library in samples.items():
         if len(by_library) < len(libraries):
             continue
-        ours, *others = (statistics.median(by_library[library]) for library in libraries)
-        cells = [figure(value) for value in (ours, *others)]
+        medians = {one: statistics.median(values) for one, values in by_library.items() if values}
+        ours, *others = (medians[library] for library in libraries if library in medians)
+        cells = [figure(medians[one]) if one in medians else "" for one in libraries]
         if others:
             gains.append(min(others) / ours)
             cells.append(f"{gains[-1]:.2f}x")
-        print_row(row, cells)
+        print_row(row, cells + [figure(medians[one]) for one in extra])
     return gains

@@ -33,6 +33,7 @@ static ALWAYS_INLINE void copy_small(void *to, const void *from, size_t bytes) {
 
 /* A short copy is over before the hardware sees its pattern, and then waits for each line to leave
  * its last reader. So a writer that knows where its next one goes takes those lines early. */
+
 static inline void copy_prepare_target(const char *to, int64_t bytes) {
     if (bytes <= COPY_PREPARE_LIMIT)
         for (int64_t at = 0; at < bytes; at += CACHE_LINE) cpu_prefetch_for_write(to + at);
@@ -61,3 +62,7 @@ enum { COPY_CHOICE_MINIMUM = 8 * KIB };
 
 /* For at least COPY_CHOICE_MINIMUM bytes, to the start of a cache line. */
 void copy_for_reader(struct copy_chooser *chooser, void *to, const void *from, size_t bytes);
+
+/* For memory that is about to be written. If it has yet to get its pages, as a fresh block from
+ * malloc has, one system call gets them in half the time of their faults. */
+void copy_map_target(char *to, int64_t bytes);

@@ -10,10 +10,11 @@
 int coll_start(struct comm *comm, const struct coll_call *call, struct request **request) {
     struct operation *operation;
     lane_lock(comm->lane);
-    int error = operation_create(comm, call, false, &operation);
+    struct plan *plan = plan_find(comm, call, coll_bytes(call, comm));
+    int error = operation_create(comm, call, plan, false, &operation);
     if (likely(!error)) {
         *request = operation->held.request;
-        operation->plan = plan_find(comm, call, coll_bytes(call, comm));
+
         operation_start(operation);
     }
     lane_unlock(comm->lane);
@@ -23,7 +24,7 @@ int coll_start(struct comm *comm, const struct coll_call *call, struct request *
 int coll_prepare(struct comm *comm, const struct coll_call *call, struct request **request) {
     struct operation *operation;
     lane_lock(comm->lane);
-    int error = operation_create(comm, call, true, &operation);
+    int error = operation_create(comm, call, NULL, true, &operation);
     if (!error) *request = operation->held.request;
     lane_unlock_unchanged(comm->lane);
     return error;

@@ -65,8 +65,8 @@ void operation_start_team(struct operation *operation) {
 
 static void start_schedule(struct operation *operation, const struct choice *choice) {
     operation->execution.report = on_report;
-    int error =
-        operation->execution.schedule ? MPI_SUCCESS : operation_bind_schedule(operation, choice);
+    bool is_bound = operation->is_persistent && operation->execution.schedule;
+    int error = is_bound ? MPI_SUCCESS : operation_bind_schedule(operation, choice);
     if (error) return finish(operation, error);
     if (choice->algorithm)
         usage_note_schedule(operation_comm(operation), &operation->call, choice->algorithm);
@@ -132,17 +132,28 @@ static int restart(struct request *request) {
     return MPI_SUCCESS;
 }
 
+void operation_free_bound(struct plan *plan) {
+    if (!plan->bound) return;
+    execution_destroy(&plan->bound->execution);
+    free(plan->bound);
+}
+
 static void operation_free(struct operation *operation, const struct comm *comm) {
-    if (operation->execution.schedule) execution_destroy(&operation->execution);
+    bool stays_bound = operation->execution.schedule && operation_may_stay_bound(operation);
+    if (operation->execution.schedule && !stays_bound) execution_destroy(&operation->execution);
     if (operation->is_persistent && operation->is_routed) setup_destroy(operation->own_plan.setup);
     if (operation->offsets) free(operation->offsets);
     coll_call_release(&operation->call);
     struct spares *spares = spares_of(comm);
     lane_lock(comm->lane);
-    if (spares->count < ARRAY_LENGTH(spares->operations))
+    if (stays_bound) {
+        operation_free_bound(operation->plan);
+        operation->plan->bound = operation;
+    } else if (spares->count < ARRAY_LENGTH(spares->operations)) {
         spares->operations[spares->count++] = operation;
-    else
+    } else {
         free(operation);
+    }
     lane_unlock_unchanged(comm->lane);
 }
 
@@ -160,23 +171,32 @@ static void describe(const struct request *request, struct wait_description *des
     description_add_comm(description, request->comm);
 }
 
-int operation_create(struct comm *comm, const struct coll_call *call, bool is_persistent,
-                     struct operation **created) {
+static struct operation *take_spare(const struct comm *comm, struct plan *plan) {
+    struct spares *spares = spares_of(comm);
+    struct operation *operation = plan ? plan->bound : NULL;
+    if (operation) {
+        plan->bound = NULL;
+        return operation;
+    }
+    operation = spares->count ? spares->operations[--spares->count] : malloc(sizeof *operation);
+    if (operation) operation->execution.schedule = NULL;
+    return operation;
+}
+
+int operation_create(struct comm *comm, const struct coll_call *call, struct plan *plan,
+                     bool is_persistent, struct operation **created) {
     static const struct request_type once = {.destroy = destroy, .describe = describe};
     static const struct request_type persistent = {
         .start = restart, .destroy = destroy, .describe = describe};
     int error = likely(comm->collectives) ? MPI_SUCCESS : coll_state_create(comm);
     if (error) return error;
-    struct spares *spares = spares_of(comm);
-    struct operation *operation =
-        spares->count ? spares->operations[--spares->count] : malloc(sizeof *operation);
+    struct operation *operation = take_spare(comm, plan);
     if (!operation) return error_no_memory("a collective");
     operation->tag = coll_state_next_tag(coll_state_of(comm), is_persistent);
     operation->signature = signature_of(call, comm);
     operation->is_persistent = is_persistent;
     operation->is_routed = false;
-    operation->plan = NULL;
-    operation->execution.schedule = NULL;
+    operation->plan = plan;
     operation->offsets = NULL;
     error = coll_call_keep(&operation->call, call, comm);
     if (!error)

@@ -5,6 +5,7 @@
 #include "core/topology.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Cuts a side as its blocks say, if it has any on this rank. */
 static void measure(struct pieces *side, const struct blocks *blocks, int count, int64_t *offsets) {
@@ -92,27 +93,64 @@ static struct gpu *gpu_for(const struct operation *operation, const struct sched
     return buffer_gpu(data);
 }
 
-int operation_bind_schedule(struct operation *operation, const struct choice *choice) {
+static bool is_plain(const struct blocks *side) {
+    return !side->varying && (!side->first.type || buffer_is_dense(&side->first));
+}
+
+static int64_t block_bytes(const struct blocks *side) {
+    return side->first.type ? buffer_bytes(&side->first) : -1;
+}
+
+static struct call_shape shape_of(const struct coll_call *call) {
+    if (!is_plain(&call->send) || !is_plain(&call->receive)) return (struct call_shape){0};
+    return (struct call_shape){block_bytes(&call->send), block_bytes(&call->receive),
+                               max64(call->reduction.unit, 1), call->root, call->in_place};
+}
+
+/* A provisional plan ends with its call, and one that votes has two choices. */
+bool operation_may_stay_bound(const struct operation *operation) {
+    enum { MOST_STEPS = 256, MOST_SCRATCH_BYTES = 16 * KIB };
+    const struct schedule *schedule = operation->execution.schedule;
+    return operation->shape.unit && operation->plan && operation->plan != &operation->own_plan &&
+           operation->plan->start == operation_start_schedule &&
+           schedule->step_count <= MOST_STEPS && schedule->scratch_bytes <= MOST_SCRATCH_BYTES;
+}
+
+static int bind_anew(struct operation *operation, const struct choice *choice) {
     struct comm *comm = operation_comm(operation);
     const struct coll_call *call = &operation->call;
+    struct execution *execution = &operation->execution;
     struct schedule_spec spec =
         spec_regular(call->kind, comm->rank, comm->size, call->root, coll_bytes(call, comm));
     spec.choice = *choice;
     struct schedule *schedule;
-    int error = MPI_SUCCESS;
-    if (call->kind == COLL_BARRIER) error = become_allreduce_of_token(operation);
-    if (!error) error = describe(operation, &spec);
-    if (!error) error = build(operation, &spec, &schedule);
+    execution_destroy(execution);
+    int error = describe(operation, &spec) ?: build(operation, &spec, &schedule);
     if (error) return error;
-    struct execution *execution = &operation->execution;
     execution->call = call;
     execution->comm = comm;
-    execution->context = execution_context(comm, CHANNEL_COLLECTIVE, operation->tag);
-    execution->signature = operation->signature;
-    execution->culprit = &operation->held.request->peer;
     execution->teams = spec.has_teams ? operation->plan->setup->teams : NULL;
     execution->gpu = gpu_for(operation, schedule);
     error = execution_init(execution, schedule, &spec.send, &spec.receive);
     if (error) execution_destroy(execution);
     return error;
+}
+
+int operation_bind_schedule(struct operation *operation, const struct choice *choice) {
+    struct execution *execution = &operation->execution;
+    int error =
+        operation->call.kind == COLL_BARRIER ? become_allreduce_of_token(operation) : MPI_SUCCESS;
+    if (error) return error;
+    execution->context =
+        execution_context(operation_comm(operation), CHANNEL_COLLECTIVE, operation->tag);
+    execution->signature = operation->signature;
+    execution->culprit = &operation->held.request->peer;
+    struct call_shape shape = shape_of(&operation->call);
+    if (execution->schedule && !memcmp(&shape, &operation->shape, sizeof shape)) {
+        binding_move(&execution->buffers[BUFFER_SEND]);
+        binding_move(&execution->buffers[BUFFER_RECEIVE]);
+        return MPI_SUCCESS;
+    }
+    operation->shape = shape;
+    return bind_anew(operation, choice);
 }

@@ -26,6 +26,7 @@ struct plan {
     struct choice choice, on_gpu;  /* the second is for a unanimous vote: see node/vote.h */
     struct hierarchy_setup *setup; /* a persistent call's plan owns it */
     bool is_provisional;           /* the next such call may get another */
+    struct operation *bound;       /* an ended one, whose schedule the next call may run again */
 };
 
 extern struct table plan_table;
@@ -42,9 +43,9 @@ static inline enum order order_of(const struct reduction *reduction) {
 }
 
 /* `bytes` are the call's coll_bytes. */
-static ALWAYS_INLINE const struct plan *plan_find(const struct comm *comm,
-                                                  const struct coll_call *call, int64_t bytes) {
-    const struct plan *plan = likely(comm->plans) ? comm->plans[call->kind] : NULL;
+static ALWAYS_INLINE struct plan *plan_find(const struct comm *comm, const struct coll_call *call,
+                                            int64_t bytes) {
+    struct plan *plan = likely(comm->plans) ? comm->plans[call->kind] : NULL;
 
     while (plan &&
            unlikely(!range_holds(plan->choice.bytes, bytes) ||

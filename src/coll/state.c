@@ -1,6 +1,7 @@
 #include "coll/state.h"
 
 #include "base/error.h"
+#include "coll/operation.h"
 
 #include <stdlib.h>
 
@@ -18,7 +19,10 @@ static void destroy(struct object *object) {
     for (int kind = 0; state->plans && kind < COLL_KIND_COUNT; kind++)
         for (struct plan *plan = state->plans[kind], *next; plan; plan = next) {
             next = plan->next;
-            free(plan);
+            {
+                operation_free_bound(plan);
+                free(plan);
+            }
         }
     free(state->plans);
     free(state->placement);

@@ -83,9 +83,36 @@ static NOINLINE void follow_stream(struct request *request) {
     }
 }
 
-static inline void stay_if_streaming(struct request *request) {
-    if (request && (threads_active() || unlikely(request->comm->lane->is_streaming)))
-        follow_stream(request);
+/* A look through a long array takes long, and a ring holds few messages. So before it, packets are
+ * taken for as long as they come, within about the time of one look. */
+static NOINLINE bool catch_up(int count) {
+    bool moved = false;
+    for (int idle = 0, rounds = 0; idle < count / 16 && rounds < count; rounds++) {
+        bool has_moved = progress();
+        moved |= has_moved;
+        idle += !has_moved;
+        if (!has_moved && job.crowded) sched_yield(), idle += 256;
+    }
+    return moved;
+}
+
+static inline bool progress_for(int count) {
+    return unlikely(count > RING_CELLS) ? catch_up(count) : progress();
+}
+
+/* A test of any one request is content with one that is complete already. */
+static inline bool progress_for_test(int count, const MPI_Request *handles, bool needs_all) {
+    if (!progress_for(count)) return false;
+    struct request *pending = NULL;
+    for (int i = 0; i < count && !(pending && needs_all); i++) {
+        struct request *request = look_up(handles[i]);
+        enum request_state state = glance_at(request).state;
+        if (state == REQUEST_COMPLETE && !needs_all) return true;
+        if (state == REQUEST_ACTIVE && !pending) pending = request;
+    }
+    if (pending && (threads_active() || unlikely(pending->comm->lane->is_streaming)))
+        follow_stream(pending);
+    return true;
 }
 
 int complete_one(enum completion how, MPI_Request *handle, int *flag, MPI_Status *status) {
@@ -97,8 +124,7 @@ int complete_one(enum completion how, MPI_Request *handle, int *flag, MPI_Status
         int stall = now.state == REQUEST_ACTIVE ? await(request) : MPI_SUCCESS;
         if (stall) return stall;
     } else {
-        bool moved = now.state != REQUEST_COMPLETE && progress();
-        if (moved) stay_if_streaming(request);
+        bool moved = now.state != REQUEST_COMPLETE && progress_for_test(1, handle, true);
         if (moved) now = glance_at(request);
         *flag = now.state != REQUEST_ACTIVE;
         if (!*flag && !moved) wait_after_failed_test_for(now.peer, helpers_of_request, request);
@@ -181,27 +207,11 @@ static ALWAYS_INLINE int survey_for_any(int count, const MPI_Request *handles,
     return find_stall(count, handles, &found->first_complete);
 }
 
-/* A look through a long array takes long, and a ring holds few messages. So before it, packets are
- * taken for as long as they come, within about the time of one look. */
-static NOINLINE bool catch_up(int count) {
-    bool moved = false;
-    for (int idle = 0, rounds = 0; idle < count / 16 && rounds < count; rounds++) {
-        bool has_moved = progress();
-        moved |= has_moved;
-        idle += !has_moved;
-        if (!has_moved && job.crowded) sched_yield(), idle += 256;
-    }
-    return moved;
-}
-
-static inline bool progress_for(int count) {
-    return unlikely(count > RING_CELLS) ? catch_up(count) : progress();
-}
-
 /* Makes progress: once for a test, and for a wait until a request is complete or none is active. */
 static int await_any(enum completion how, int count, const MPI_Request *handles,
                      struct survey *found) {
-    bool moved = progress_for(count);
+    bool moved =
+        how == COMPLETE_WAIT ? progress_for(count) : progress_for_test(count, handles, false);
     int error = survey_for_any(count, handles, found);
     struct request_array array = {count, handles};
     if (how != COMPLETE_WAIT) {
@@ -271,14 +281,9 @@ static COLD int report_stall(int count, const MPI_Request *handles, MPI_Status *
 }
 
 static int test_all(int count, const MPI_Request *handles, int *flag, MPI_Status *statuses) {
-    bool moved = progress_for(count);
+    bool moved = progress_for_test(count, handles, true);
     struct survey found = {0};
     int error = survey(count, handles, &found);
-    for (int i = 0; !error && moved && found.pending && i < count; i++) {
-        if (glance_at(look_up(handles[i])).state != REQUEST_ACTIVE) continue;
-        stay_if_streaming(look_up(handles[i]));
-        break;
-    }
     if (error) return error;
     *flag = !found.pending;
     if (found.pending && !moved)

@@ -8,10 +8,6 @@
 
 #include <stdlib.h>
 
-/* Chunks streamed between looks at incoming packets, so that an exchange flows both ways. With
- * fewer, one rank falls to reading right behind the other, which is slow for both. */
-enum { STREAM_BURST = 64 };
-
 static struct request *first_of(const struct list *list) {
     return CONTAINER_OF(list->next, struct request, queued.order);
 }

@@ -23,3 +23,13 @@ static ALWAYS_INLINE void payload_read(const struct buffer *to, int64_t position
     else
         buffer_unpack(to, position, from, bytes);
 }
+
+/* Before each piece of a transfer that fills the buffer up to `end`. Pages are got a stretch at a
+ * time, so that they are still in the cache when they are written. */
+static ALWAYS_INLINE void payload_expect(const struct buffer *to, int64_t position, int64_t bytes,
+                                         int64_t end) {
+    enum { LEAST_BYTES = 128 * KIB, STRETCH = 256 * KIB };
+    if (unlikely(end - position >= LEAST_BYTES) && position % STRETCH < bytes &&
+        buffer_is_dense(to))
+        copy_map_target(buffer_start(to) + position, min64(end - position, max64(STRETCH, bytes)));
+}

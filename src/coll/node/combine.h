@@ -21,6 +21,15 @@ static ALWAYS_INLINE void span_write(struct team *team, char *to, struct span fr
     payload_write(&team->chooser, to, &from.buffer, from.position, from.bytes);
 }
 
+static ALWAYS_INLINE void span_expect(struct span to) {
+    payload_expect(&to.buffer, to.position, to.bytes, buffer_bytes(&to.buffer));
+}
+
+static ALWAYS_INLINE void span_read(struct span to, const char *from) {
+    span_expect(to);
+    payload_read(&to.buffer, to.position, from, to.bytes);
+}
+
 /* Each other leaf's operand is a part of its post. */
 struct operands {
     const struct span *own;

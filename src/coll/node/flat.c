@@ -79,7 +79,7 @@ static ALWAYS_INLINE void begin(struct team *team, struct team_run *run, struct 
     else if (call->kind != COLL_BARRIER)
         run->total = buffer_bytes(&side->first);
     run->piece = slots_fit_inline(run->total) ? run->total : choose_piece(team, run, shape);
-    if (run->total > COPY_PREPARE_LIMIT) slots_map_touched_banks(team);
+    if (run->total > SHORT_POST_BYTES) slots_map_touched_banks(team);
     run->stage = RUN_POSTING;
     run->lent = 0;
 }
@@ -123,8 +123,7 @@ static ALWAYS_INLINE bool post(struct team *team, struct team_run *run, const st
 static ALWAYS_INLINE void read_span(const struct team *team, const struct team_run *run, int writer,
                                     bool split, struct span to) {
     if (run->error || !to.bytes) return;
-    payload_read(&to.buffer, to.position, slots_part(team, writer, own_part(team, run, split)),
-                 to.bytes);
+    span_read(to, slots_part(team, writer, own_part(team, run, split)));
 }
 
 /* Awaits every other member and, given a side, copies each one's post to its block there. Members
@@ -144,6 +143,7 @@ static ALWAYS_INLINE void combine_posts(const struct team *team, struct team_run
                                         struct span own, struct span result) {
     struct operands operands =
         combine_operands(team, run->call->kind, &own, own_part(team, run, split));
+    span_expect(result);
     if (!run->error) run->error = combine(team, run, operands, &result);
 }
 
@@ -162,6 +162,7 @@ static ALWAYS_INLINE void copy_own_block(const struct team *team, const struct t
     if (!buffer_is_dense(&from.buffer)) {
         if (run->position == 0) buffer_copy(&to, &from.buffer, buffer_bytes(&to));
     } else if (from.bytes && buffer_start(&from.buffer) != buffer_start(&to)) {
+        span_expect((struct span){to, from.position, from.bytes});
         payload_read(&to, from.position, buffer_start(&from.buffer) + from.position, from.bytes);
     }
 }

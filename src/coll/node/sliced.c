@@ -37,7 +37,7 @@ static void begin(struct team *team, struct team_run *run) {
     run->total = buffer_bytes(&call->send.first);
     run->piece =
         min64(round_up(divide_up(run->total, slice_count(team)), unit), most - most % unit);
-    if (run->total > COPY_PREPARE_LIMIT) slots_map_touched_banks(team);
+    if (run->total > SHORT_POST_BYTES) slots_map_touched_banks(team);
     run->stage = RUN_POSTING;
     run->lent = 0;
     /* Even in place, a slice is overwritten only once its reader has posted the result. */
@@ -108,6 +108,7 @@ static bool gather_parts(struct team *team, struct team_run *run) {
     if (!await_partners(team, run, level->parts)) return false;
     char *room = run->level ? slots_claim(team, run, team->step + 1, level->parts * bytes) : NULL;
     if (run->level && !room) return false;
+    if (!room) span_expect(span_of(run->call->receive.first, run->position, level->parts * bytes));
     for (int n = 0; n < level->parts && !run->error; n++) {
         int index = nth_partner(level, level->parts, n);
         const char *data = slots_data(team, level->partners[index].member, bytes);

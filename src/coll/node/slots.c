@@ -25,7 +25,7 @@ bool slots_await_done(struct team *team, struct team_run *run, uint64_t step) {
 static int64_t place_for(const struct team *team, int64_t next_free, int64_t room) {
     enum { SHORT_POSTS_PER_BANK = 12 };
     int64_t used = (int64_t)((uint64_t)(next_free - team->banks) % BANK_BYTES);
-    bool is_short = room <= COPY_PREPARE_LIMIT && team->levels.count == 1;
+    bool is_short = room <= SHORT_POST_BYTES && team->levels.count == 1;
     int64_t limit = is_short ? SHORT_POSTS_PER_BANK * room : BANK_BYTES;
     if (used + room > limit) next_free += BANK_BYTES - used;
     return next_free == team->banks_end ? team->banks : next_free;
@@ -63,7 +63,7 @@ char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t s
         if (slots_may_be_in_use(team, *last_step, step) && !slots_await_done(team, run, *last_step))
             return NULL;
     }
-    if (room > COPY_PREPARE_LIMIT && !team->are_banks_touched) touch_banks(team, place);
+    if (room > SHORT_POST_BYTES && !team->are_banks_touched) touch_banks(team, place);
     *last_step = step;
     team->claimed = start;
     team->next_free = place_for(team, start + room, room);

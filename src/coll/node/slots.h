@@ -23,6 +23,8 @@ enum {
     POST_COUNT = 64,
     POSTS_PER_CALL = 9, /* odd, so that short calls use every post in turn */
     POST_INLINE_BYTES = 48,
+    SHORT_POST_BYTES =
+        KIB, /* its lines are taken early; longer data is quicker in lines long unused */
     LISTED_CALLS = 2 * POST_COUNT, /* a member that posts is never so many calls ahead */
     MOST_BANKS = 16,
     BANK_BYTES = 256 * KIB, /* the most that one post carries */
@@ -197,7 +199,8 @@ static ALWAYS_INLINE void slots_publish(struct team *team, uint64_t stamp, int64
     uint64_t call_after_next = (team->step / CALL_STEPS + 2) * CALL_STEPS;
     cpu_prefetch_for_write(slots_post(team, team->me, call_after_next));
     slots_ring(team);
-    if (!slots_fit_inline(bytes)) copy_prepare_target(slots_at(team, team->next_free), bytes);
+    if (!slots_fit_inline(bytes) && bytes <= SHORT_POST_BYTES)
+        copy_prepare_target(slots_at(team, team->next_free), bytes);
 }
 
 static inline bool slots_has_posted(const struct team *team, int member) {

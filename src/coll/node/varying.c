@@ -4,11 +4,10 @@
 #include "coll/node/varying.h"
 
 #include "base/error.h"
+#include "coll/node/combine.h"
 #include "coll/node/history.h"
-#include "coll/node/slots.h"
-#include "transport/payload.h"
 
-enum { LARGEST_PIECE = 32 * KIB };
+enum { LARGEST_PIECE = 64 * KIB };
 enum { STAMP_IS_LONG = 1 }; /* tells a reader where the data is, since it does not know the size */
 
 static bool is_gather(const struct team_run *run) { return run->call->kind == COLL_GATHERV; }
@@ -115,8 +114,7 @@ static bool read_from(const struct team *team, struct team_run *run, int writer)
         return true;
     }
     if (entry.bytes)
-        payload_read(&block, run->position * entry.piece, data + entry.offset,
-                     piece_bytes(run, entry.bytes, entry.piece));
+        span_read(span_of(block, run->position * entry.piece, entry.piece), data + entry.offset);
     team->peers[writer].rounds_from = rounds_for(entry.bytes, entry.piece);
     run->total = max64(run->total, team->peers[writer].rounds_from);
     return true;
@@ -125,6 +123,7 @@ static bool read_from(const struct team *team, struct team_run *run, int writer)
 static void copy_own_block(const struct team *team, const struct team_run *run) {
     if (run->call->in_place || !sends_to(run, team->me, team->me)) return;
     struct buffer from = block_for(run, team->me), to = block_from(run, team->me);
+    span_expect(span_of(to, 0, buffer_bytes(&from)));
     buffer_copy(&to, &from, buffer_bytes(&from));
 }
 

@@ -20,6 +20,11 @@ int binding_init(struct binding *binding, const struct schedule *schedule,
 bool binding_allocate(struct binding *binding, int64_t bytes);
 void binding_destroy(struct binding *binding);
 
+/* For blocks that are their own packed form, and now lie elsewhere. */
+static inline void binding_move(struct binding *binding) {
+    if (binding->blocks->first.type) binding->packed = buffer_start(&binding->blocks->first);
+}
+
 /* Fill the staged copy from the program's buffer, and the other way. */
 void binding_pack(const struct binding *binding);
 void binding_unpack(const struct binding *binding);

@@ -83,7 +83,7 @@ static bool post_message(struct execution *execution, struct step_state *state) 
     if (execution->error && execution->comm->health.condition != COMM_VALID) return false;
     /* An empty message passes any other error on, where wrong data would pass for a result. */
     if (sends && execution->error) data.count = 0;
-    note_error(execution, (sends ? p2p_post_send
+    note_error(execution, (sends ? p2p_send_or_post
                                  : p2p_post_receive)(&data, process_of(execution->comm, step->peer),
                                                      execution_envelope(execution, step),
                                                      execution->comm, &state->message));

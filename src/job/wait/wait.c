@@ -25,6 +25,9 @@ enum {
     SHYNESS_TIME = 500 * MILLISECOND,
     SHY_SPINNING_TIME = 100 * MICROSECOND,
     MOVING_INTERVAL = 2 * MILLISECOND,
+    /* Linux cannot be told whom to run next. So a crowded rank that has had its core back this
+       often for nothing sleeps, which leaves the turns to those that others wait for. */
+    MOST_IDLE_TURNS = 4,
 };
 
 THREAD_LOCAL uint32_t wait_spin_limit;
@@ -111,17 +114,19 @@ static void yield(struct waiter *waiter, process_t awaited, bool may_sleep) {
     if (waiter->phase == WAITER_SPINNING) {
         waiter->phase = WAITER_YIELDING;
         waiter->since = now;
+        waiter->turns = 0;
         if (!waiter->began) waiter->began = now;
     }
     bool is_shy = !job.crowded && !shares_cpu_with(awaited, now) && now < shy_of_yielding_until &&
                   (!threads_active() || job.host_count > 1);
-    if (now - waiter->since >= patience(is_shy)) {
+    if (now - waiter->since >= patience(is_shy) || waiter->turns >= MOST_IDLE_TURNS) {
         if (!may_sleep) return nap();
         drowsy_threads++;
         node_memory->sleeping++;
         arm(waiter);
     } else if (job.crowded) {
         yield_crowded();
+        waiter->turns += clock_nanoseconds() - now > CONTESTED_YIELD_TIME;
     } else if (!is_shy) {
         yield_and_adapt(now);
     }

@@ -9,6 +9,7 @@ enum { PATIENCE = 50 * MICROSECOND };
 static bool cma_read_rest(struct link *link, const struct request *receive) {
     const struct buffer *data = &receive->data;
     int64_t at = receive->position;
+    payload_expect(data, at, receive->bytes, receive->bytes);
     if (buffer_is_dense(data))
         return cma_read(link, buffer_start(data) + at, receive->peer_address + (uint64_t)at,
                         receive->bytes - at);

@@ -7,6 +7,10 @@
 
 #include "p2p/protocol.h"
 
+/* Chunks streamed between looks at incoming packets, so that an exchange flows both ways. With
+ * fewer, one rank falls to reading right behind the other, which is slow for both. */
+enum { STREAM_BURST = 64 };
+
 /* Packets serve any wish. */
 enum wish { WISH_PACKETS, WISH_ZCOPY, WISH_GPU_IPC, WISH_WRITE, WISH_WRITE_MAPPED };
 
@@ -38,7 +42,7 @@ bool stream_push(struct link *link, struct request *send);
 void cma_watch(struct peer *peer, struct request *receive);
 
 /* chooser.c: whether this message should take one copy. It may have the receive timed. */
-bool chooser_prefers_one_copy(struct peer *peer, struct request *receive, bool is_mapped);
+bool chooser_prefers_one_copy(struct peer *peer, struct request *receive);
 void chooser_note_arrival(struct peer *peer, const struct request *receive);
 
 /* gpu_ipc.c: for PACKET_SHARED. Returns whether the receive is complete. */

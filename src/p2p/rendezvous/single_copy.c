@@ -2,6 +2,7 @@
  * node memory, and otherwise by the kernel. The receiver reads. A sender that is blocked in this
  * very send has nothing better to do, so it is asked to write the first half meanwhile. It says
  * when it has, and the receiver's FIN then ends both sides. */
+#include "data/gpu/device_type.h"
 #include "job/memory/heap.h"
 #include "p2p/rendezvous/method.h"
 #include "transport/cma.h"
@@ -17,6 +18,7 @@ static const char *mapped_source(const struct request *receive) {
 static bool read_part(struct link *link, const struct request *receive, int64_t start,
                       int64_t end) {
     const char *source = mapped_source(receive);
+    payload_expect(&receive->data, start, end, end);
     if (!source)
         return cma_read(link, buffer_start(&receive->data) + start,
                         receive->peer_address + (uint64_t)start, end - start);
@@ -30,7 +32,7 @@ static bool read_part(struct link *link, const struct request *receive, int64_t 
 static bool is_faster(struct peer *peer, struct request *receive, bool is_mapped) {
     if (!is_mapped && (peer->link.is_cma_denied || !buffer_is_dense(&receive->data))) return false;
     if (job.crowded) return is_mapped || !(receive->peer_place & PLACE_IS_AWAITED);
-    return receive->bytes >= LEAST_BYTES && chooser_prefers_one_copy(peer, receive, is_mapped);
+    return receive->bytes >= LEAST_BYTES && chooser_prefers_one_copy(peer, receive);
 }
 
 /* A sender that outlives its receiver might write to another process with the same id. */
@@ -43,7 +45,7 @@ static bool may_share(const struct request *receive) {
 /* The request's position is where the part that has arrived begins. */
 static enum receiving begin_receive(struct peer *peer, struct request *receive,
                                     struct notice *cts) {
-    if (!receive->peer_address || peer->link.connection || receive->data.type->original)
+    if (!receive->peer_address || peer->link.connection || buffer_has_device_type(&receive->data))
         return RECEIVING_REFUSED;
     bool is_mapped = mapped_source(receive);
     if (!is_faster(peer, receive, is_mapped)) return RECEIVING_REFUSED;

@@ -14,9 +14,9 @@ static bool begin_send(struct peer *peer, struct request *send, const struct cel
 
 static void move(struct link *link, struct request *request, void *payload, int64_t bytes) {
     if (request->stage == SEND_STREAMING)
-        payload_write(&link->chooser, payload, &request->data, request->position, bytes);
-    else
-        payload_read(&request->data, request->position, payload, bytes);
+        return payload_write(&link->chooser, payload, &request->data, request->position, bytes);
+    payload_expect(&request->data, request->position, bytes, request->bytes);
+    payload_read(&request->data, request->position, payload, bytes);
 }
 
 bool stream_push(struct link *link, struct request *send) {
