@@ -1,10 +1,11 @@
 #include "data/strided.h"
 
+#include "base/copy.h"
 #include "data/vector.h"
 
 #include <string.h>
 
-/* From this size on, libc's memcpy repays the call. */
+/* From this size on, a copy that stores whole lines repays the call. */
 enum { LONG_BLOCK = 512 };
 
 /* A memcpy of 32 bytes would be split in two even where one instruction can do it. */
@@ -38,7 +39,7 @@ static ALWAYS_INLINE void copy_longer(struct strided copy) {
         char *to = copy.to + i * copy.to_stride;
         const char *from = copy.from + i * copy.from_stride;
         if (copy.block >= LONG_BLOCK) {
-            memcpy(to, from, copy.block);
+            copy_large(to, from, (size_t)copy.block);
             continue;
         }
         for (int64_t done = 0; done < copy.block - 64; done += 64) {
