@@ -19,6 +19,14 @@ bool slots_await_done(struct team *team, struct team_run *run, uint64_t step) {
     return true;
 }
 
+/* A writer that is many calls ahead waits until several posts are free. Right behind its readers,
+ * it would take from them the lines that they are about to read. */
+bool slots_await_posts(struct team *team, struct team_run *run, uint64_t last_use) {
+    uint64_t lead = POST_COUNT / 4 * (uint64_t)CALL_STEPS;
+    bool is_far_ahead = step_is_before(last_use + 2 * lead, team->step);
+    return slots_await_done(team, run, is_far_ahead ? last_use + lead : last_use);
+}
+
 /* Where a post of this size goes after those before it. Short posts use only the start of each
  * bank, which keeps them to a few pages; their lines are taken early, so reuse costs them nothing.
  * With levels, long and short posts alternate, and entering a bank reads from every domain. */

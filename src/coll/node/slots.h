@@ -165,6 +165,7 @@ static inline bool slots_may_be_in_use(const struct team *team, uint64_t last_us
 
 /* Whether all others have ended `step`. If not, notes one that has not. */
 bool slots_await_done(struct team *team, struct team_run *run, uint64_t step);
+bool slots_await_posts(struct team *team, struct team_run *run, uint64_t last_use);
 char *slots_claim_bank_space(struct team *team, struct team_run *run, uint64_t step, int64_t bytes);
 
 void slots_map_touched_banks(struct team *team);
@@ -175,7 +176,7 @@ static ALWAYS_INLINE char *slots_claim(struct team *team, struct team_run *run, 
                                        int64_t bytes) {
     uint64_t last_use = team->post_last_step[slots_post_index(step)];
     if (unlikely(slots_may_be_in_use(team, last_use, step)) &&
-        !slots_await_done(team, run, last_use))
+        !slots_await_posts(team, run, last_use))
         return NULL;
     if (slots_fit_inline(bytes)) return slots_post(team, team->me, step)->data;
     return slots_claim_bank_space(team, run, step, bytes);

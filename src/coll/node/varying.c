@@ -97,6 +97,12 @@ static bool post(struct team *team, struct team_run *run) {
     return true;
 }
 
+/* Short blocks are often equal, and then one need not wait for its entry to find it. */
+static void prefetch_piece(const char *pieces, int index, int64_t bytes) {
+    for (int64_t at = 0; bytes <= SHORT_POST_BYTES && at < bytes + CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch(pieces + index * bytes + at);
+}
+
 /* Whether the writer's post has arrived, or none is needed. */
 static bool read_from(const struct team *team, struct team_run *run, int writer) {
     if (run->position > 0 && run->position >= team->peers[writer].rounds_from) return true;
@@ -105,9 +111,12 @@ static bool read_from(const struct team *team, struct team_run *run, int writer)
     history_check_stamp(team, run, writer, stamp - is_long);
     if (run->error) return true;
     const char *data = slots_data(team, writer, is_long ? BANK_BYTES : 0);
-    struct entry entry =
-        ((const struct entry *)data)[is_gather(run) ? 0 : team->me - (team->me > writer)];
+    int index = is_gather(run) ? 0 : team->me - (team->me > writer);
     struct buffer block = block_from(run, writer);
+    if (is_long)
+        prefetch_piece(data + entry_count(team, run) * sizeof(struct entry), index,
+                       buffer_bytes(&block));
+    struct entry entry = ((const struct entry *)data)[index];
     if (entry.bytes != buffer_bytes(&block)) {
         run->error = signature_size_mismatch(run->signature, buffer_bytes(&block), entry.bytes,
                                              team->processes[writer]);

@@ -9,6 +9,8 @@
 
 enum {
     SPINS = 1024,
+    SPINS_PER_YIELD =
+        256,            /* on a core that nobody else wants: news would wait for the system call */
     CROWDED_SPINS = 40, /* about the cost of a context switch */
     /* Waking takes tens of microseconds, which is a thousandth of the first wait. Where others want
      * the core, it is given up sooner. */
@@ -129,6 +131,7 @@ static void yield(struct waiter *waiter, process_t awaited, bool may_sleep) {
         waiter->turns += clock_nanoseconds() - now > CONTESTED_YIELD_TIME;
     } else if (!is_shy) {
         yield_and_adapt(now);
+        if (spin_limit == SPINS && !threads_active()) waiter->spins = SPINS - SPINS_PER_YIELD;
     }
 }
 
