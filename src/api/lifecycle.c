@@ -191,7 +191,7 @@ int lifecycle_finalize(void) {
 
 /* Locks cannot be switched on under a thread that may be inside the library without them. */
 static bool can_have_locks(void) {
-    return threads_allowed || lifecycle_world_phase != PHASE_RUNNING || __libc_single_threaded ||
+    return threads_allowed || lifecycle_world_phase != PHASE_RUNNING || !threads_may_exist() ||
            (world_thread_level <= MPI_THREAD_FUNNELED && lifecycle_is_main_thread());
 }
 

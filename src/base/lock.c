@@ -36,7 +36,7 @@ static _Alignas(LINE_PAIR) struct lock tables;
 static THREAD_LOCAL int tables_depth;
 
 void tables_lock(void) {
-    if (!__libc_single_threaded && tables_depth++ == 0) lock_acquire(&tables);
+    if (threads_may_exist() && tables_depth++ == 0) lock_acquire(&tables);
 }
 
 void tables_unlock(void) {

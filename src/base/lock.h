@@ -9,7 +9,6 @@
 #include "base/basics.h"
 
 #include <stdatomic.h>
-#include <sys/single_threaded.h>
 
 /* The initial-exec model makes a thread's variable one load; there are only a few bytes of them. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
@@ -19,9 +18,15 @@ extern bool threads_allowed;
 
 void threads_allow(bool allowed);
 
-static inline bool threads_active(void) {
-    return unlikely(threads_allowed) && !__libc_single_threaded;
+/* Before glibc 2.32 nothing tells, and every process counts as threaded. */
+extern char __libc_single_threaded
+    __attribute__((weak)); /* NOLINT(*-reserved-identifier,cert-dcl*) */
+
+static inline bool threads_may_exist(void) {
+    return !&__libc_single_threaded || !__libc_single_threaded;
 }
+
+static inline bool threads_active(void) { return unlikely(threads_allowed) && threads_may_exist(); }
 
 struct lock {
     _Atomic bool held;
