@@ -53,7 +53,7 @@ target_compile_options(tutti_core PRIVATE -fopenmp-simd -ffp-contract=off)
 # A short loop that straddles two cache lines runs at half speed.
 set_source_files_properties(src/data/kernels.c src/data/strided.c
                             PROPERTIES COMPILE_OPTIONS -falign-loops=64)
-target_link_libraries(tutti_core PUBLIC hwloc)
+target_link_libraries(tutti_core PUBLIC hwloc pthread dl) # the last two are in libc from glibc 2.34 on
 # PMIx is opened at run time. Debian keeps its header in a folder of its own.
 find_path(PMIX_INCLUDE pmix.h PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/pmix2/include REQUIRED)
 target_include_directories(tutti_core SYSTEM PRIVATE ${PMIX_INCLUDE})

@@ -1,10 +1,10 @@
 #include "base/copy.h"
 
+#include "base/advice.h"
 #include "base/clock.h"
 #include "base/cpu.h"
 
 #include <stdatomic.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -91,9 +91,9 @@ void copy_for_reader(struct copy_chooser *chooser, void *to, const void *from, s
 
 /* Asking the kernel would cost more than timing a store that changes nothing. */
 NOINLINE void copy_map_target(char *to, int64_t bytes) {
-    enum { LEAST_FAULT_TIME = 400, POPULATE_WRITE = 23 /* from Linux 5.14 on */ };
+    enum { LEAST_FAULT_TIME = 400 };
     int64_t start = clock_nanoseconds(), skip = (intptr_t)to % getpagesize();
     atomic_fetch_or_explicit((volatile _Atomic char *)to + bytes - 1, 0, memory_order_relaxed);
     if (clock_nanoseconds() - start > LEAST_FAULT_TIME)
-        madvise(to - skip, (size_t)(skip + bytes), POPULATE_WRITE);
+        madvise(to - skip, (size_t)(skip + bytes), ADVICE_POPULATE_WRITE);
 }

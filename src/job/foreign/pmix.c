@@ -161,9 +161,9 @@ static int fence(int64_t deadline) {
     pmix_status_t status = pmix.Fence_nb(NULL, 0, &collect, 1, note_fence_end, NULL);
     if (status == PMIX_OPERATION_SUCCEEDED) return MPI_SUCCESS;
     if (status == PMIX_SUCCESS) {
-        struct timespec limit = {deadline / SECOND, deadline % SECOND};
-        if (TEMP_FAILURE_RETRY(sem_clockwait(&fence_end, CLOCK_MONOTONIC, &limit)))
-            return store_error_late();
+        /* The semaphore's clock is the calendar's, which may be set meanwhile. */
+        while (sem_timedwait(&fence_end, &(struct timespec){.tv_sec = time(NULL) + 1}))
+            if (clock_nanoseconds() > deadline) return store_error_late();
         status = fence_status;
     }
     return check(status, "wait for the other tasks");

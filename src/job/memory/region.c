@@ -1,5 +1,6 @@
 #include "job/memory/region.h"
 
+#include "base/advice.h"
 #include "base/error.h"
 #include "base/lock.h"
 #include "job/memory/node_memory.h"
@@ -244,21 +245,20 @@ char *region_copy(const struct mapping *pages) {
 
 /* From Linux 6.1 on this works whatever the system's policy, once a range has some page. */
 static void use_huge_pages(char *start, int64_t bytes) {
-    enum { COLLAPSE = 25 }; /* MADV_COLLAPSE, which older headers lack */
     for (char *page = (char *)round_up((intptr_t)start, HUGE_PAGE_BYTES);
          page + HUGE_PAGE_BYTES <= start + bytes; page += HUGE_PAGE_BYTES) {
         (void)*(volatile char *)page;
-        madvise(page, HUGE_PAGE_BYTES, COLLAPSE);
+        madvise(page, HUGE_PAGE_BYTES, ADVICE_COLLAPSE);
     }
 }
 
 /* These are mere hints. */
 void region_touch(void *start, int64_t bytes) {
     use_huge_pages(start, bytes);
-    madvise(start, (size_t)bytes, MADV_POPULATE_WRITE);
+    madvise(start, (size_t)bytes, ADVICE_POPULATE_WRITE);
 }
 
 void region_touch_to_read(void *start, int64_t bytes) {
     use_huge_pages(start, bytes);
-    madvise(start, (size_t)bytes, MADV_POPULATE_READ);
+    madvise(start, (size_t)bytes, ADVICE_POPULATE_READ);
 }

@@ -4,8 +4,6 @@
 #include "transport/network/packet.h"
 
 #include <errno.h>
-#include <rdma/fi_rma.h>
-#include <rdma/fi_tagged.h>
 #include <stdlib.h>
 
 struct transfer {
