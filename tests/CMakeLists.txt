@@ -82,6 +82,7 @@ set(LAYOUT_interleaved --host a:2,b:2,c --map-by node)
 set(MIXED 2+2 3+1 interleaved)
 set(LOCAL_HOSTS TUTTI_RSH=${CMAKE_CURRENT_SOURCE_DIR}/testbed/local-rsh TUTTI_INTERFACE=lo)
 set(LAYERED TUTTI_PROVIDER=ofi_rxm) # a second provider
+set(UCX TUTTI_PROVIDER=ucx)
 set(DOUBLED LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/network/double) # see double.h there
 set(SHIMMED LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/network/shim) # and shim.h
 set(STRICT ${SHIMMED} TEST_FABRIC=strict)

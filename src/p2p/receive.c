@@ -105,7 +105,8 @@ static ALWAYS_INLINE bool receive_directly(const struct buffer *data, process_t 
     struct link *link = &peer_of(lane, from)->link;
     const struct cell *cell;
     for (uint32_t looks = 0; !(cell = link_peek(link)); looks++)
-        if (link->in == &silent_ring || !wait_is_brief(looks) || lock_is_wanted(&lane->lock))
+        if (link->in == &silent_ring || link->connection || !wait_is_brief(looks) ||
+            lock_is_wanted(&lane->lock))
             return false;
     struct envelope sent = cell_envelope(cell);
     int64_t bytes = cell->bytes;

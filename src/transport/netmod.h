@@ -9,9 +9,11 @@
 
 enum netmod_capability {
     NETMOD_GETS = 1,
-    NETMOD_PUTS = 2,          /* and one completes only once its data has arrived */
-    NETMOD_REGISTERS_ALL = 4, /* local buffers need a region too */
-    NETMOD_ON_TCP = 8,        /* a name is a sockaddr at which the kernel accepts connections */
+    NETMOD_PUTS = 2,          /* and one completes only once its data has arrived, */
+    NETMOD_PUTS_MAY_LAG = 4,  /* or with this, once a get after it has completed */
+    NETMOD_REGISTERS_ALL = 8, /* local buffers need a region too */
+    NETMOD_ON_SOCKETS = 16,   /* so each poll is a system call */
+    NETMOD_ON_TCP = 32,       /* a name is a sockaddr at which the kernel accepts connections */
 };
 
 /* A tagged send goes to the tagged receive that has its tag, whichever is posted first. */
@@ -57,6 +59,7 @@ struct netmod {
     int64_t receive_limit;                /* how many may be posted, tagged or not */
     int wait_descriptor;                  /* readable when there is news; -1 if there is none */
     char description[200];                /* such as "libfabric's tcp provider on eth0" */
+    const char *reason;                   /* why it was chosen, as a clause */
     struct network_address *address;      /* with its provider and name; `close` frees it */
 };
 
@@ -87,3 +90,11 @@ struct netmod_ops {
 /* Opens the network that suits this host and the settings. These give MPI's errors. */
 int netmod_open(int64_t packet_bytes, struct netmod **netmod);
 int netmod_open_fabric(int64_t packet_bytes, struct netmod **netmod);
+int netmod_open_ucx(int64_t packet_bytes, struct netmod **netmod);
+
+/* Whether it uses sockets for want of anything better, on a host with an RDMA adapter. */
+bool netmod_is_fallback(const struct netmod *netmod);
+
+/* For the netmods. */
+bool host_has_adapter(const char *pattern);
+void *netmod_load_library(const char *name); /* as dlopen */

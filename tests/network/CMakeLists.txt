@@ -21,3 +21,8 @@ network_test(scarcity.c ON 1+1 ENV ${STRICT})
 script_test(faults.py talker.c)
 set_property(TEST network/faults APPEND PROPERTY ENVIRONMENT
              TEST_DOUBLE=${CMAKE_CURRENT_BINARY_DIR}/double)
+
+if(TUTTI_VARIANT STREQUAL release)
+  register_test(network/rdma "" ${CMAKE_CURRENT_SOURCE_DIR}/on-rdma ${PREFIX} ${CMAKE_BINARY_DIR}/tests)
+  set_tests_properties(network/rdma PROPERTIES TIMEOUT 3600 COST 900)
+endif()

@@ -1,16 +1,19 @@
 #include "base/settings.h"
 #include "command.h"
+#include "transport/frame.h"
+#include "transport/netmod.h"
 
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
 
 static const char help[] =
-    "Usage: tutti info [--markdown] [WORD...]\n"
+    "Usage: tutti info [--markdown] [--network] [WORD...]\n"
     "Shows the version, and each setting's value, default and meaning.\n"
     "With words, it lists only the settings whose names contain one of them.\n"
     "\n"
-    "  --markdown  print the tables of the manual's page instead\n";
+    "  --markdown  print the tables of the manual's page instead\n"
+    "  --network   show which network a job across hosts would use here, and why\n";
 
 enum { INDENT = 6, WIDTH = 80 };
 
@@ -79,11 +82,25 @@ static void print_settings(struct style style, char **words) {
     }
 }
 
+static void show_network(void) {
+    struct netmod *netmod;
+    command_check(settings_load());
+    command_check(netmod_open(sizeof(struct frame) + NETWORK_CHUNK_BYTES, &netmod));
+    printf("%s, since %s\n", netmod->description, netmod->reason);
+    if (netmod_is_fallback(netmod)) puts("This host has an RDMA adapter, which is left unused.");
+    netmod->ops->stop(netmod);
+    netmod->ops->close(netmod);
+}
+
 void info(int argc, char **argv) {
-    static const struct option known[] = {
-        {"markdown", no_argument, NULL, 'm'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option known[] = {{"markdown", no_argument, NULL, 'm'},
+                                          {"network", no_argument, NULL, 'n'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     bool is_markdown = false;
-    while (command_next_option(argc, argv, "", known, help) != -1) is_markdown = true;
+    for (int option; (option = command_next_option(argc, argv, "", known, help)) != -1;
+         is_markdown = true)
+        if (option == 'n') return show_network();
     char **words = argv + optind;
     for (char **word = words; *word; word++) check_word(*word);
     if (is_markdown) {

@@ -7,6 +7,7 @@
 
 /* library.c: the few functions that are not reached through an object. */
 extern struct libfabric {
+    typeof(fi_version) *version;
     typeof(fi_getinfo) *getinfo;
     typeof(fi_dupinfo) *dupinfo;
     typeof(fi_freeinfo) *freeinfo;
@@ -15,6 +16,21 @@ extern struct libfabric {
 } libfabric;
 
 int libfabric_load(void);
+
+/* traits.c: what fi_getinfo does not tell of a provider, or tells wrongly. */
+enum provider_trait {
+    PROVIDER_IS_DEAF = 1 << 8, /* its descriptor never becomes readable */
+    PROVIDER_CACHES = 1 << 9,  /* registrations, but only if it is left to make them */
+};
+
+struct provider {
+    const char *pattern;
+    unsigned traits; /* those above, and the netmod's capabilities */
+    int merit;       /* 0 for one that reaches no other host */
+    const char *reason;
+};
+
+struct provider provider_of(const struct fi_info *offer);
 
 /* provider.c: picks the provider and interface. The caller frees the result. */
 int provider_choose(int64_t packet_bytes, struct fi_info **chosen);

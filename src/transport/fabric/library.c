@@ -3,24 +3,13 @@
 #include "transport/fabric/fabric.h"
 
 #include <dlfcn.h>
-#include <signal.h>
 
 struct libfabric libfabric;
 
-/* Some providers' libraries take over signals such as SIGSEGV and SIGINT as they load. */
-static void *load_keeping_signals(const char *name) {
-    struct sigaction actions[NSIG];
-    bool is_known[NSIG];
-    for (int i = 1; i < NSIG; i++) is_known[i] = !sigaction(i, NULL, &actions[i]);
-    void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-    for (int i = 1; i < NSIG; i++)
-        if (is_known[i]) sigaction(i, &actions[i], NULL);
-    return library;
-}
-
 int libfabric_load(void) {
-    void *library = load_keeping_signals("libfabric.so.1");
-    if (library && (libfabric.getinfo = dlsym(library, "fi_getinfo")) &&
+    void *library = netmod_load_library("libfabric.so.1");
+    if (library && (libfabric.version = dlsym(library, "fi_version")) &&
+        (libfabric.getinfo = dlsym(library, "fi_getinfo")) &&
         (libfabric.dupinfo = dlsym(library, "fi_dupinfo")) &&
         (libfabric.freeinfo = dlsym(library, "fi_freeinfo")) &&
         (libfabric.fabric = dlsym(library, "fi_fabric")) &&

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/settings.h"
 #include "transport/fabric/fabric.h"
 
 #include <errno.h>
@@ -11,7 +12,8 @@
 
 static int open_completions(struct fabric *self) {
     struct fi_cq_attr wanted = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
-    if (!fi_cq_open(self->domain, &wanted, &self->completions, NULL)) {
+    if (!(provider_of(self->info).traits & PROVIDER_IS_DEAF) &&
+        !fi_cq_open(self->domain, &wanted, &self->completions, NULL)) {
         fi_control(&self->completions->fid, FI_GETWAIT, &self->netmod.wait_descriptor);
         return 0;
     }
@@ -70,7 +72,9 @@ static int open_chosen(struct fabric *self) {
                                    (int64_t)info->tx_attr->inject_size,
                                    longest < 1024 * MIB ? (int64_t)longest : 1024 * MIB,
                                    (int64_t)info->rx_attr->size,
-                                   .wait_descriptor = -1};
+                                   .wait_descriptor = -1,
+                                   .reason = *settings.provider ? "TUTTI_PROVIDER names it"
+                                                                : provider_of(info).reason};
     snprintf(self->netmod.description, sizeof self->netmod.description,
              "libfabric's %s provider on %s", info->fabric_attr->prov_name,
              info->domain_attr->name);

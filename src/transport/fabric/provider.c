@@ -4,21 +4,28 @@
 #include "transport/fabric/fabric.h"
 
 #include <fnmatch.h>
+#include <ifaddrs.h>
+#include <netinet/in.h>
 #include <rdma/fi_errno.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { API_VERSION = FI_VERSION(1, 11) };
+/* With an interface older than 1.18, EFA leaves RDMA off on its older devices. */
+static int ask(const struct fi_info *hints, struct fi_info **offers) {
+    uint32_t version =
+        (uint32_t)min64(max64(libfabric.version(), FI_VERSION(1, 11)), FI_VERSION(1, 18));
+    return libfabric.getinfo(version, NULL, NULL, 0, hints, offers);
+}
 
-/* Packets are numbered, so no ordering is asked for. */
-static int ask_for_offers(int64_t packet_bytes, uint64_t further_capabilities,
-                          struct fi_info **offers) {
+/* Packets are numbered, so no ordering is asked for. Nor is a size, which opx would make its limit.
+ */
+static int ask_for_offers(uint64_t further_capabilities, struct fi_info **offers) {
     struct fi_info *hints = libfabric.dupinfo(NULL);
     if (!hints) return -FI_ENOMEM;
     hints->caps = FI_MSG | FI_TAGGED | further_capabilities;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
-    hints->ep_attr->max_msg_size = (size_t)packet_bytes;
+
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
@@ -26,29 +33,66 @@ static int ask_for_offers(int64_t packet_bytes, uint64_t further_capabilities,
         FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
     int result = *settings.provider && !(hints->fabric_attr->prov_name = strdup(settings.provider))
                      ? -FI_ENOMEM
-                     : libfabric.getinfo(API_VERSION, NULL, NULL, 0, hints, offers);
+                     : ask(hints, offers);
     libfabric.freeinfo(hints);
     return result;
 }
 
-/* Interfaces that seldom lead to other hosts come last. Next, TCP's own datagrams are faster than
- * those layered on it, and take far less memory. IPv6 comes after IPv4. */
-static int merit_of(const struct fi_info *offer) {
-    const char *name = offer->domain_attr->name;
-    if (!fnmatch("@(shm|sm2)", offer->fabric_attr->prov_name, FNM_EXTMATCH)) return 0;
-    if (*settings.interface && fnmatch(settings.interface, name, 0)) return 0;
-    int reach = interface_reach(name);
-    bool is_slow =
-        !fnmatch("@(@(tcp|net|udp);*|sockets)", offer->fabric_attr->prov_name, FNM_EXTMATCH);
-    return 4 * reach + 2 * !is_slow + (offer->addr_format != FI_SOCKADDR_IN6);
+static bool is_same_host(const struct sockaddr *a, const struct sockaddr *b) {
+    if (!a || a->sa_family != b->sa_family) return false;
+    if (a->sa_family == AF_INET)
+        return ((const struct sockaddr_in *)a)->sin_addr.s_addr ==
+               ((const struct sockaddr_in *)b)->sin_addr.s_addr;
+    return a->sa_family == AF_INET6 &&
+           IN6_ARE_ADDR_EQUAL(&((const struct sockaddr_in6 *)a)->sin6_addr,
+                              &((const struct sockaddr_in6 *)b)->sin6_addr);
 }
 
-/* libfabric lists the fastest providers and interfaces first. */
-static const struct fi_info *best_of(const struct fi_info *offers) {
+/* An adapter, such as mlx5_0, also goes by the interface that has its address, such as ib0. */
+static bool fits_interface(const struct fi_info *offer) {
+    if (!*settings.interface || !fnmatch(settings.interface, offer->domain_attr->name, 0))
+        return true;
+    struct ifaddrs *all;
+    bool has_ip_address = offer->src_addr && offer->addr_format >= FI_SOCKADDR &&
+                          offer->addr_format <= FI_SOCKADDR_IN6;
+    if (!has_ip_address || getifaddrs(&all)) return false;
+    bool fits = false;
+    for (const struct ifaddrs *one = all; one; one = one->ifa_next)
+        fits |= !fnmatch(settings.interface, one->ifa_name, 0) &&
+                is_same_host(one->ifa_addr, offer->src_addr);
+    freeifaddrs(all);
+    return fits;
+}
+
+/* Interfaces that seldom lead to other hosts come last, and IPv6 after IPv4. */
+static int merit_of(const struct fi_info *offer, int64_t packet_bytes) {
+    int merit = provider_of(offer).merit;
+    if (!merit || offer->ep_attr->max_msg_size < (size_t)packet_bytes || !fits_interface(offer))
+        return 0;
+    return 100 * interface_reach(offer->domain_attr->name) + 2 * merit +
+           (offer->addr_format != FI_SOCKADDR_IN6);
+}
+
+/* Within a provider, libfabric lists the fastest interfaces first. */
+static const struct fi_info *best_of(const struct fi_info *offers, int64_t packet_bytes) {
     const struct fi_info *best = NULL;
-    for (const struct fi_info *offer = offers; offer; offer = offer->next)
-        if (merit_of(offer) > (best ? merit_of(best) : 0)) best = offer;
+    int highest = 0;
+    for (const struct fi_info *offer = offers; offer; offer = offer->next) {
+        int merit = merit_of(offer, packet_bytes);
+        if (merit > highest) best = offer, highest = merit;
+    }
     return best;
+}
+
+static void leave_registration_to_provider(struct fi_info **chosen) {
+    struct fi_info *hints = libfabric.dupinfo(*chosen), *offers;
+    if (!hints) return;
+    hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+    if (!ask(hints, &offers)) {
+        libfabric.freeinfo(*chosen);
+        *chosen = offers;
+    }
+    libfabric.freeinfo(hints);
 }
 
 static int refuse_interface(const struct fi_info *offers) {
@@ -66,16 +110,18 @@ static int refuse_interface(const struct fi_info *offers) {
 
 int provider_choose(int64_t packet_bytes, struct fi_info **chosen) {
     struct fi_info *offers;
-    int result = ask_for_offers(packet_bytes, FI_RMA, &offers);
-    if (result == -FI_ENODATA) result = ask_for_offers(packet_bytes, 0, &offers);
+    int result = ask_for_offers(FI_RMA, &offers);
+    if (result == -FI_ENODATA) result = ask_for_offers(0, &offers);
     if (result)
         return error_new(MPI_ERR_OTHER,
                          "libfabric has no provider of reliable datagrams (%s); TUTTI_PROVIDER is "
                          "\"%.100s\", FI_PROVIDER may exclude some, and `fi_info -l` lists them",
                          libfabric.strerror(-result), settings.provider);
-    const struct fi_info *best = best_of(offers);
+    const struct fi_info *best = best_of(offers, packet_bytes);
     int error = best ? MPI_SUCCESS : refuse_interface(offers);
     if (best && !(*chosen = libfabric.dupinfo(best))) error = error_no_memory("the network");
+    if (!error && provider_of(best).traits & PROVIDER_CACHES)
+        leave_registration_to_provider(chosen);
     libfabric.freeinfo(offers);
     return error;
 }
@@ -84,7 +130,7 @@ static bool confirms_delivery(const struct fi_info *chosen) {
     struct fi_info *hints = libfabric.dupinfo(chosen), *offers = NULL;
     if (!hints) return false;
     hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
-    bool does = !libfabric.getinfo(API_VERSION, NULL, NULL, 0, hints, &offers);
+    bool does = !ask(hints, &offers);
     libfabric.freeinfo(offers);
     libfabric.freeinfo(hints);
     return does;
@@ -92,9 +138,7 @@ static bool confirms_delivery(const struct fi_info *chosen) {
 
 unsigned provider_capabilities(const struct fi_info *chosen) {
     bool has_rma = chosen->caps & FI_RMA;
-    bool uses_tcp =
-        !fnmatch("@(tcp|net|sockets)?(;*)", chosen->fabric_attr->prov_name, FNM_EXTMATCH);
     return (has_rma ? NETMOD_GETS : 0) | (has_rma && confirms_delivery(chosen) ? NETMOD_PUTS : 0) |
            (chosen->domain_attr->mr_mode & FI_MR_LOCAL ? NETMOD_REGISTERS_ALL : 0) |
-           (uses_tcp ? NETMOD_ON_TCP : 0);
+           (provider_of(chosen).traits & ~(PROVIDER_IS_DEAF | PROVIDER_CACHES));
 }

@@ -6,7 +6,7 @@
 
 enum {
     POSTED_RECEIVES = 32,
-    /* Looking at the network can be a system call, which would slow a rank that now talks only
+    /* Looking at sockets is a system call, which would slow a rank that now talks only
      * within its host. So after this long without traffic, it looks only so often. */
     BUSY_TIME = 2 * MILLISECOND,
     QUIET_INTERVAL = 50 * MICROSECOND,
@@ -78,8 +78,8 @@ static bool look_at_network(const struct endpoint *endpoint, bool thoroughly) {
     struct network *network = endpoint->network;
     int64_t now = clock_nanoseconds();
     if (network->has_traffic) network->last_traffic = now;
-    if (!thoroughly && now - network->last_traffic > BUSY_TIME &&
-        now - network->last_look < QUIET_INTERVAL)
+    if (!thoroughly && network_can(network, NETMOD_ON_SOCKETS) &&
+        now - network->last_traffic > BUSY_TIME && now - network->last_look < QUIET_INTERVAL)
         return false;
     network->last_look = now;
     for (; network->posted_receives < POSTED_RECEIVES; network->posted_receives++)

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "transport/network/packet.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,12 +23,27 @@ int link_error(const char *what, const struct link *link, const char *cause) {
     return network_error(link->connection->network, what, link->rank, cause);
 }
 
+/* Threads that the network starts must not take the program's signals. */
+static int open_without_signals(struct netmod **netmod) {
+    sigset_t all, usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    int error = netmod_open(sizeof(struct frame) + NETWORK_CHUNK_BYTES, netmod);
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    return error;
+}
+
 static int open_netmod(struct network *network, const char *host_name) {
-    int error = netmod_open(sizeof(struct frame) + NETWORK_CHUNK_BYTES, &network->netmod);
+    int error = open_without_signals(&network->netmod);
     if (error) return error;
     struct network_address *own = network->netmod->address;
     memcpy(own->host_name, host_name, sizeof own->host_name);
     own->is_in_world = job.is_in_world;
+    if (job.rank == 0 && netmod_is_fallback(network->netmod))
+        dprintf(STDERR_FILENO,
+                "tutti: host %s has an RDMA adapter, but the job uses %s, since %s; set "
+                "TUTTI_PROVIDER to hide this line\n",
+                host_name, network->netmod->description, network->netmod->reason);
     network->source = (struct doorbell_source){.descriptor = network->netmod->wait_descriptor,
                                                queue_prepare_sleep};
     return address_store(node_memory, node_memory_file, job.rank, own, address_size(own))

@@ -20,7 +20,8 @@ struct slab {
 
 static COLD void add_slab(struct network *network) {
     struct slab *slab = aligned_alloc(_Alignof(struct slab), sizeof *slab);
-    unsigned uses = 1 << NETMOD_SEND | 1 << NETMOD_RECEIVE;
+    unsigned uses = 1 << NETMOD_SEND | 1 << NETMOD_RECEIVE |
+                    network_can(network, NETMOD_PUTS_MAY_LAG) << NETMOD_GET;
     int result =
         slab ? network_register(network, slab, sizeof *slab, uses, &slab->region) : -ENOMEM;
     if (result)

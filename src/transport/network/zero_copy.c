@@ -10,17 +10,47 @@ struct transfer {
     struct operation operation; /* for the piece under way */
     struct zcopy zcopy;
     struct connection *connection;
+    struct packet *receipt; /* takes the byte that is read back after a put */
 };
+
+static void end_transfer(struct network *network, struct transfer *transfer) {
+    struct endpoint *endpoint = transfer->connection->link->port->endpoint;
+    network->zcopies_in_flight--;
+    endpoint_add(endpoint, &endpoint->finished_zcopies, &transfer->operation);
+}
+
+static void complete_receipt(struct network *network, struct operation *operation, int64_t unused) {
+    (void)unused;
+    packet_give_back(network, ((struct transfer *)operation)->receipt);
+    end_transfer(network, (struct transfer *)operation);
+}
+
+/* An adapter answers a read only once its earlier writes are in memory. */
+static void ask_for_receipt(struct network *network, struct transfer *transfer) {
+    struct packet *receipt = transfer->receipt = packet_take(network);
+    struct netmod_operation *get = &transfer->operation.posted;
+    *get = (struct netmod_operation){.verb = NETMOD_GET,
+                                     receipt->chunk,
+                                     1,
+                                     receipt->region,
+                                     get->destination,
+                                     get->tag,
+                                     get->remote_address - 1};
+    transfer->operation.complete = complete_receipt;
+    queue_post(network, &transfer->operation);
+}
 
 static void post_piece(struct network *network, struct transfer *transfer) {
     struct netmod_operation *piece = &transfer->operation.posted;
     int64_t left = (char *)transfer->zcopy.start + transfer->zcopy.bytes - (char *)piece->start;
     piece->bytes = min64(left, network->netmod->transfer_limit);
     if (left) return (void)queue_post(network, &transfer->operation);
-    struct endpoint *endpoint = transfer->connection->link->port->endpoint;
-    network->zcopies_in_flight--;
     network_deregister(network, piece->region);
-    endpoint_add(endpoint, &endpoint->finished_zcopies, &transfer->operation);
+    if (piece->verb == NETMOD_PUT && transfer->zcopy.bytes &&
+        network_can(network, NETMOD_PUTS_MAY_LAG))
+        ask_for_receipt(network, transfer);
+    else
+        end_transfer(network, transfer);
 }
 
 static void complete_piece(struct network *network, struct operation *operation,
@@ -51,8 +81,8 @@ static int start(struct link *link, struct zcopy zcopy, struct netmod_operation 
     network_lock(network);
     int result =
         network_register(network, zcopy.start, zcopy.bytes, 1U << first.verb, &first.region);
-    *transfer =
-        (struct transfer){{first, .rank = link->rank, complete_piece}, zcopy, link->connection};
+    *transfer = (struct transfer){
+        {first, .rank = link->rank, complete_piece}, zcopy, link->connection, NULL};
     network->zcopies_in_flight += !result;
     network->has_traffic = true;
     if (result)

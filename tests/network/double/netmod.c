@@ -224,14 +224,16 @@ int netmod_open(int64_t packet_bytes, struct netmod **netmod) {
     *address = (struct network_address){.provider = "the test double", .length = NAME_BYTES};
     memcpy(address->name + NAME_BYTES - sizeof own, &own, sizeof own);
     bool is_plain = double_acts_as("plain");
-    self->netmod = (struct netmod){&ops,
-                                   is_plain ? 0 : NETMOD_GETS | NETMOD_PUTS,
-                                   INJECT_LIMIT,
-                                   TRANSFER_LIMIT,
-                                   64,
-                                   is_plain ? -1 : self->socket,
-                                   "the test double",
-                                   address};
+    self->netmod = (struct netmod){
+        &ops,
+        is_plain ? 0 : NETMOD_GETS | NETMOD_PUTS | NETMOD_PUTS_MAY_LAG | NETMOD_ON_SOCKETS,
+        INJECT_LIMIT,
+        TRANSFER_LIMIT,
+        64,
+        is_plain ? -1 : self->socket,
+        "the test double",
+        "it is the double",
+        address};
     self->chance = random_seed();
     list_init(&self->outgoing);
     list_init(&self->arrived);

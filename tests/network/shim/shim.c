@@ -211,3 +211,4 @@ struct fi_info *fi_dupinfo(const struct fi_info *info) {
 }
 void fi_freeinfo(struct fi_info *info) { REAL(fi_freeinfo)(info); }
 const char *fi_strerror(int errnum) { return REAL(fi_strerror)(errnum); }
+uint32_t fi_version(void) { return REAL(fi_version)(); }

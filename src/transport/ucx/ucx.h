@@ -1,0 +1,36 @@
+/* The netmod for UCX. It has messages only, so one-sided operations go as packets. Without UCX's
+ * headers, Tutti is built without it. */
+#pragma once
+
+#include "base/list.h"
+#include "transport/netmod.h"
+
+#if __has_include(<ucp/api/ucp.h>)
+#define HAS_UCX
+#include <ucp/api/ucp.h>
+
+#define UCX_FUNCTIONS(F)                                                                           \
+    F(ucp_config_read)                                                                             \
+    F(ucp_config_modify)                                                                           \
+    F(ucp_config_release)                                                                          \
+    F(ucp_init_version)                                                                            \
+    F(ucp_cleanup) F(ucp_worker_create) F(ucp_worker_destroy) F(ucp_worker_get_address)            \
+        F(ucp_worker_release_address) F(ucp_worker_get_efd) F(ucp_worker_arm)                      \
+            F(ucp_worker_progress) F(ucp_ep_create) F(ucp_ep_close_nbx) F(ucp_tag_send_nbx)        \
+                F(ucp_tag_recv_nbx) F(ucp_request_cancel) F(ucp_request_free) F(ucs_status_string)
+#define UCX_DECLARE(name) typeof(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+
+/* open.c loads these. */
+extern struct ucx_functions { UCX_FUNCTIONS(UCX_DECLARE) } ucx;
+
+struct ucx_worker {
+    struct netmod netmod;
+    ucp_context_h context;
+    ucp_worker_h worker;
+    struct list posted, ended; /* operations, linked through their scratch */
+};
+
+/* operations.c */
+extern const struct netmod_ops ucx_ops;
+void ucx_close(struct netmod *netmod);
+#endif
