@@ -2,9 +2,7 @@
 
 #include "base/settings.h"
 
-#include <dlfcn.h>
 #include <glob.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,17 +13,6 @@ bool host_has_adapter(const char *pattern) {
     bool has_one = !glob(path, GLOB_NOSORT, NULL, &found);
     globfree(&found);
     return has_one;
-}
-
-/* Some networks' libraries take over signals such as SIGSEGV and SIGINT as they load. */
-void *netmod_load_library(const char *name) {
-    struct sigaction actions[NSIG];
-    bool is_known[NSIG];
-    for (int i = 1; i < NSIG; i++) is_known[i] = !sigaction(i, NULL, &actions[i]);
-    void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-    for (int i = 1; i < NSIG; i++)
-        if (is_known[i]) sigaction(i, &actions[i], NULL);
-    return library;
 }
 
 /* Weak, so that the tests can link the library with a network of their own. */

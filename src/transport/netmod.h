@@ -95,6 +95,5 @@ int netmod_open_ucx(int64_t packet_bytes, struct netmod **netmod);
 /* Whether it uses sockets for want of anything better, on a host with an RDMA adapter. */
 bool netmod_is_fallback(const struct netmod *netmod);
 
-/* For the netmods. */
+/* Whether the name of some RDMA adapter matches. */
 bool host_has_adapter(const char *pattern);
-void *netmod_load_library(const char *name); /* as dlopen */

@@ -7,7 +7,7 @@
 struct libfabric libfabric;
 
 int libfabric_load(void) {
-    void *library = netmod_load_library("libfabric.so.1");
+    void *library = dlopen("libfabric.so.1", RTLD_LAZY | RTLD_LOCAL);
     if (library && (libfabric.version = dlsym(library, "fi_version")) &&
         (libfabric.getinfo = dlsym(library, "fi_getinfo")) &&
         (libfabric.dupinfo = dlsym(library, "fi_dupinfo")) &&

@@ -23,18 +23,24 @@ int link_error(const char *what, const struct link *link, const char *cause) {
     return network_error(link->connection->network, what, link->rank, cause);
 }
 
-/* Threads that the network starts must not take the program's signals. */
-static int open_without_signals(struct netmod **netmod) {
+/* Some networks' libraries take over signals such as SIGSEGV and SIGINT as they load, and some
+ * start threads that would take the program's. */
+static int open_keeping_signals(struct netmod **netmod) {
+    struct sigaction actions[NSIG];
+    bool is_known[NSIG];
     sigset_t all, usual;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
+    for (int i = 1; i < NSIG; i++) is_known[i] = !sigaction(i, NULL, &actions[i]);
     int error = netmod_open(sizeof(struct frame) + NETWORK_CHUNK_BYTES, netmod);
+    for (int i = 1; i < NSIG; i++)
+        if (is_known[i]) sigaction(i, &actions[i], NULL);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     return error;
 }
 
 static int open_netmod(struct network *network, const char *host_name) {
-    int error = open_without_signals(&network->netmod);
+    int error = open_keeping_signals(&network->netmod);
     if (error) return error;
     struct network_address *own = network->netmod->address;
     memcpy(own->host_name, host_name, sizeof own->host_name);

@@ -16,7 +16,7 @@ enum { OLDEST_MINOR = 10 };
 struct ucx_functions ucx;
 
 static bool load(void) {
-    void *library = netmod_load_library("libucp.so.0");
+    void *library = dlopen("libucp.so.0", RTLD_LAZY | RTLD_LOCAL);
 #define UCX_FIND(name) &&(ucx.name = dlsym(library, #name))
     return library UCX_FUNCTIONS(UCX_FIND);
 }
