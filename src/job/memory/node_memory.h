@@ -69,7 +69,7 @@ struct node_header {
     _Atomic int32_t finished;                     /* this host's ranks past STAGE_RUNNING */
     _Atomic int32_t gone;                         /* ranks of any host at STAGE_GONE */
     _Atomic int32_t departed;                     /* those, and any that ended at rest */
-    _Atomic bool has_warned_of_gone;
+    _Atomic bool has_warned_of_gone, has_reported_leftovers;
     _Atomic int32_t lingering;    /* finalizing ranks with freed receives to finish */
     _Atomic int32_t fences;       /* how many of job_fence_begin's fences are over */
     _Atomic int32_t deaths;       /* among the notices */
