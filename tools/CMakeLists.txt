@@ -13,7 +13,9 @@ file(CONFIGURE OUTPUT profile_page.inc CONTENT ${PAGE})
 target_include_directories(launcher PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(mpiexec mpiexec/main.c)
 target_link_libraries(mpiexec PRIVATE launcher)
-target_link_options(mpiexec PRIVATE -Wl,--as-needed)
+target_link_options(mpiexec PRIVATE -Wl,--as-needed -Wl,--export-dynamic-symbol=MPIR_*)
+# A debugger needs these symbols' types, and a function that is really called.
+set_source_files_properties(mpiexec/diagnosis/debugger.c PROPERTIES COMPILE_OPTIONS "-g2;-fno-lto")
 set_target_properties(mpiexec PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bin)
 if(TUTTI_VARIANT STREQUAL release)
   set_target_properties(launcher mpiexec PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
@@ -21,9 +23,8 @@ endif()
 add_dependencies(mpi_abi mpiexec) # they share the layout of node memory
 
 # tutti borrows mpiexec's code to tell where a job's ranks would run.
-file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS tutti/*.c)
-add_executable(tutti ${COMMAND_SOURCES} mpiexec/placement/cpus.c mpiexec/placement/domains.c mpiexec/fail.c
-                     mpiexec/placement/placement.c mpiexec/replace.c ${REDIRECTION})
+file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS tutti/*.c mpiexec/placement/*.c)
+add_executable(tutti ${COMMAND_SOURCES} mpiexec/fail.c mpiexec/replace.c ${REDIRECTION})
 target_link_libraries(tutti PRIVATE tutti_core ${CMAKE_DL_LIBS})
 set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bin)
 

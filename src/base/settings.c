@@ -41,7 +41,7 @@ const struct setting settings_table[] = {
     {"TUTTI_LEFTOVERS", "report", TOPIC_GENERAL, .number = &settings.reports_leftovers,
      .choices = (const char *const[]){"ignore", "report", NULL}, .may_differ = true,
      .page = "mismatches.md#leftovers",
-     .meaning = "`report` prints a line for each rank that finalizes with unreceived messages or "
+     .meaning = "`report` prints one line if any rank finalizes with unreceived messages or "
                 "pending requests. `ignore` does not."},
     {"TUTTI_VECTOR", "best", TOPIC_GENERAL, .number = &settings.vector,
      .choices = (const char *const[]){"portable", "avx2", "avx512", "best", NULL},
@@ -106,9 +106,10 @@ const struct setting settings_table[] = {
     {"TUTTI_RSH", "", TOPIC_LAUNCHING, .page = "clusters.md#how-hosts-are-reached",
      .meaning =
          "The command by which `mpiexec` reaches other hosts, such as `ssh -p 2222`. Without "
-         "it, that is `srun` in a Slurm allocation, and `ssh` elsewhere."},
+         "it, that is the batch system's own command in its jobs, and `ssh` elsewhere."},
     {"TUTTI_LAUNCH_FANOUT", "32", TOPIC_LAUNCHING, .page = "clusters.md#how-hosts-are-reached",
-     .meaning = "How many hosts `mpiexec` reaches itself. Each of them reaches as many more."},
+     .meaning = "How many hosts `mpiexec` reaches itself, outside batch systems. Each of them "
+                "reaches as many more."},
     {"TUTTI_LAUNCH_TIMEOUT", "30", TOPIC_LAUNCHING, .page = "clusters.md#faults",
      .meaning = "The seconds within which a host must answer when a job starts."},
     {"TUTTI_HOST_TIMEOUT", "10", TOPIC_LAUNCHING, .page = "clusters.md#faults",
@@ -141,6 +142,9 @@ const struct setting settings_table[] = {
 
     {"TUTTI_RANK", "", TOPIC_IDENTITY, .meaning = "The process's rank in `MPI_COMM_WORLD`."},
     {"TUTTI_SIZE", "", TOPIC_IDENTITY, .meaning = "The number of ranks."},
+    {"TUTTI_LOCAL_RANK", "", TOPIC_IDENTITY, .page = "running.md#variables",
+     .meaning = "Its number among the ranks of its host, from 0."},
+    {"TUTTI_LOCAL_SIZE", "", TOPIC_IDENTITY, .meaning = "The number of ranks on its host."},
     {"TUTTI_PARENT", "", TOPIC_IDENTITY, .meaning = "In a spawned job, the port of its parents."},
     {"TUTTI_SPAWNED_APP", "", TOPIC_IDENTITY,
      .meaning = "In a spawned job, its `MPI_APPNUM`, universe size and initial error handler."},
@@ -262,8 +266,7 @@ bool settings_allow_cuda(void) {
     return is_on;
 }
 
-/* The fewest insertions, deletions and replacements that turn `typed` into a setting's name. */
-static int edit_distance(const char *typed, int typed_length, const char *name) {
+int settings_edit_distance(const char *typed, int typed_length, const char *name) {
     int row[64] = {0}, length = (int)strnlen(name, ARRAY_LENGTH(row) - 1);
     for (int j = 0; j <= length; j++) row[j] = j;
     for (int i = 1; i <= typed_length; i++) {
@@ -281,7 +284,7 @@ static void report_if_unknown(const char *typed, int length) {
     const char *nearest = NULL;
     int least = INT32_MAX;
     for (int i = 0; i < settings_count; i++) {
-        int distance = edit_distance(typed, length, settings_table[i].name);
+        int distance = settings_edit_distance(typed, length, settings_table[i].name);
         if (distance >= least) continue;
         least = distance;
         nearest = settings_table[i].name;

@@ -74,5 +74,8 @@ bool settings_allow_cuda(void);
 /* Warns of each TUTTI_* variable that is no setting, and names the nearest one that is. */
 void settings_report_unknown(void);
 
+/* The fewest insertions, deletions and replacements that turn `typed` into a short name. */
+int settings_edit_distance(const char *typed, int typed_length, const char *name);
+
 /* Reads a size such as "4096", "64K" or "1.5 GiB". */
 bool settings_parse_bytes(const char *text, int64_t *bytes);

@@ -138,6 +138,12 @@ void job_note_scratch_file(const char *path) {
     if (launcher && launcher->note_scratch_file) launcher->note_scratch_file(path);
 }
 
+void job_report_leftovers(const char *description) {
+    if (launcher && launcher->report_leftovers && launcher->report_leftovers(description)) return;
+    if (!atomic_exchange(&node_memory->has_reported_leftovers, true))
+        dprintf(STDERR_FILENO, BOOTSTRAP_LEFTOVERS_LINE, job.rank, description, "");
+}
+
 void job_leave(void) {
     if (launcher) launcher->leave();
 }

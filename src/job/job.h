@@ -50,7 +50,8 @@ bool job_is_foreign(void);
 /* Has Tutti's mpiexec, if it started this job, exit with the code of a spawned one. */
 void job_report_spawned_failure(int exit_code);
 
-/* The process of Tutti's mpiexec that started this rank, or 0. */
+/* The process of Tutti's mpiexec that started this rank; -1 if it is in another pid namespace, and
+ * 0 if there is none. */
 extern int job_agent;
 
 struct probe_answer;
@@ -67,6 +68,9 @@ bool job_post_notice(const struct failure_notice *notice);
 /* Has Tutti's mpiexec remove the file at the job's end, in case this rank is killed before it does
  * so itself. Only the latest counts. The path must be absolute, and never used again. */
 void job_note_scratch_file(const char *path);
+
+/* Has one line printed for the job, or under other launchers for each host. */
+void job_report_leftovers(const char *description);
 
 /* Tells the launcher that this rank has finalized, so that its exit harms no one. */
 void job_leave(void);

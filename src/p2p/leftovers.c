@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 /* How many there are of one kind, and the first in words. */
 struct tally {
@@ -45,7 +44,8 @@ void leftovers_report(void) {
     char unreceived[KIB / 2] = "", pending[KIB / 2] = "";
     if (messages.count) describe(&messages, "unreceived message", unreceived, sizeof unreceived);
     if (requests.count) describe(&requests, "pending request", pending, sizeof pending);
-    if (messages.count || requests.count)
-        dprintf(STDERR_FILENO, "tutti: rank %d finalized with %s%s%s\n", job.rank, unreceived,
-                messages.count && requests.count ? " and " : "", pending);
+    char both[KIB + 8];
+    snprintf(both, sizeof both, "%s%s%s", unreceived,
+             messages.count && requests.count ? " and " : "", pending);
+    if (*both) job_report_leftovers(both);
 }

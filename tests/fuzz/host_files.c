@@ -22,9 +22,9 @@ static bool names_very_many(const char *text) {
     return digits > 9;
 }
 
-static void check_mapping(const struct hosts *hosts, bool by_node) {
+static void check_mapping(const struct hosts *hosts, int turn) {
     if (!hosts->slot_count || hosts->slot_count > 1000) return;
-    struct slots slots = mapping_order_slots(hosts, (struct mapping){.by_node = by_node});
+    struct slots slots = mapping_order_slots(hosts, (struct mapping){.turn = turn});
     REQUIRE(slots.count == hosts->slot_count);
     for (int i = 0; i < slots.count; i++) REQUIRE(slots.hosts[i]);
     free((void *)slots.hosts);
@@ -41,7 +41,7 @@ static bool check(char *error, struct hosts *hosts) {
     }
     bool is_accepted = !error;
     REQUIRE(slots == hosts->slot_count && (is_accepted || *error));
-    if (is_accepted) check_mapping(hosts, slots % 2);
+    if (is_accepted) check_mapping(hosts, (int)(slots % 3));
     free(error);
     hosts_free(hosts);
     return is_accepted;

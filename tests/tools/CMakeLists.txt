@@ -12,7 +12,7 @@ set_tests_properties(tools/real_ssh tools/real_slurm PROPERTIES SKIP_RETURN_CODE
 test_program(fencer tutti_core fencer.c)
 set_property(TEST tools/remote_jobs APPEND PROPERTY ENVIRONMENT TEST_FENCER=$<TARGET_FILE:${fencer}>)
 
-set(parsers fail.c plan/hosts.c plan/plan.c agents/message.c)
+set(parsers fail.c plan/hosts.c plan/plan.c plan/text_file.c agents/message.c)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/tools/mpiexec/)
 unit_test(parsers.c ${parsers})
 target_include_directories(test_tools_parsers PRIVATE ${PROJECT_SOURCE_DIR}/tools)

@@ -77,8 +77,11 @@ class HostLists(RemoteTest):
             (("-f", self.file(b"a\r\nb slot=2\r\n")), 'line 2: "slot=2" is not understood'),
             (("-ppn", 0), "-ppn is \"0\""),
             (("--host", "a,b", "-ppn", 1 << 20), "at most 1048576 ranks"),
-            (("--map-by", "ppr:2:socket"), "must be slot, node or ppr:N:node"),
-            (("--map-by", "node:PE=2"), "must be slot, node or ppr:N:node"),
+            (("--map-by", "ppr:2:desk"), "must be slot, node, PART or ppr:N:PART"),
+            (("--map-by", "node:PE=0"), "must be a number of CPUs"),
+            (("--map-by", "node:sideways"), '"sideways", which is none of its qualifiers'),
+            (("-f", self.file(b"a port=70000")), 'line 1: "70000" is no port'),
+            (("-f", self.file(b"a user=-oProxyCommand")), "is no name"),
         ):
             with self.subTest(arguments):
                 self.assert_ends(mpiexec(*arguments, "true"), 2, message)

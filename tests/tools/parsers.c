@@ -85,13 +85,15 @@ static void check_damaged_hosts(uint64_t *state) {
 
 static struct bytes sample_plan(void) {
     struct words words = {(char *[]){"A=b c", "", NULL}, 2};
-    struct app apps[] = {{words, words, "below", 2}, {words, .rank_count = 1}};
+    struct app apps[] = {{words, words, "below", "/bin", 2}, {words, .rank_count = 1}};
     struct plan plan = {.apps = apps,
                         .app_count = 2,
                         .rank_count = 3,
                         .universe_size = 5,
                         .variables = words,
-                        .binding = BIND_CORE,
+                        .policy = {.bind = {LEVEL_CORE, 2}, .list = "1-2"},
+.lists = {(char *[]){"0", "1", "2", NULL}, 3},
+.reader = 2,
                         .merges_output = true,
                         .survives_deaths = true,
                         .key = 7,

@@ -2,14 +2,18 @@
  * runs the ranks. If either is killed, the other kills the job. Each further host has the same
  * pair, whose agent sends the output here. */
 #include "mpiexec/agents/agent.h"
+#include "mpiexec/agents/callback.h"
 #include "mpiexec/agents/remote.h"
+#include "mpiexec/diagnosis/debugger.h"
 #include "mpiexec/fail.h"
-#include "mpiexec/plan/options.h"
+#include "mpiexec/options/options.h"
 #include "mpiexec/ranks/descendants.h"
+#include "mpiexec/ranks/seating.h"
 #include "mpiexec/ranks/spawn.h"
 #include "mpiexec/signals/front_signals.h"
 #include "mpiexec/stdio/output.h"
 #include "mpiexec/stdio/pipes.h"
+#include "mpiexec/stdio/sink.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -80,22 +84,32 @@ static int conclude(int agent_line) {
         errx(EXIT_SIGNAL_BASE + WTERMSIG(status), "the job's agent was killed by signal %d (%s)",
              WTERMSIG(status), strsignal(WTERMSIG(status)));
     }
-    int exit_code = WEXITSTATUS(status), lost = output_failure();
+    const struct sink *failed = sink_failed();
+    int exit_code = WEXITSTATUS(status), lost = failed ? failed->failure : 0;
     bool reader_ended_it = lost == EPIPE && exit_code == EXIT_SIGNAL_BASE + SIGPIPE;
     if (length > 0 && !reader_ended_it) output_say(verdict, (size_t)length);
     if (lost && lost != EPIPE)
-        errx(exit_code ? exit_code : EXIT_FAILURE, "output was lost: %s", strerror(lost));
+        errx(exit_code ? exit_code : EXIT_FAILURE, "output%s%s was lost: %s",
+             failed->path ? " to " : "", failed->path ?: "", strerror(lost));
     return exit_code;
+}
+
+static void prepare_job(int argc, char **argv) {
+    options_parse(argc, argv);
+    if (options.is_dry_run) exit(seating_rehearse(&options.plan, options.host_of));
+    if (options.host_of) remote_configure(options.remote_shell);
+    output_prepare();
+    debugger_prepare();
 }
 
 int main(int argc, char **argv) {
     fill_standard_descriptors();
     argv = copy_command_line(argc, argv);
     setvbuf(stderr, NULL, _IOLBF, 0); /* so that each message is one write */
-    bool is_root = argc != 2 || strcmp(argv[1], REMOTE_AGENT_OPTION) != 0;
-    if (is_root) options_parse(argc, argv);
-    if (options.host_of) remote_configure();
-    options.plan.merges_output = pipes_should_merge();
+    bool is_root = argc < 2 || strcmp(argv[1], REMOTE_AGENT_OPTION) != 0;
+    bool calls_back = !is_root && argc > 3 && !strcmp(argv[2], CALLBACK_OPTION);
+    if (is_root) prepare_job(argc, argv);
+    if (calls_back) callback_dial(argv[3], argv[4]);
     spawn_note_inheritance();
     descendants_adopt();
 
@@ -104,8 +118,10 @@ int main(int argc, char **argv) {
     int pipe_channel, agent_line = start_agent(is_root, &signals, &pipe_channel);
     front_signals_pass_on(&signals, agent, agent_line);
 
+    if (options.plan.is_held) debugger_meet(agent_line);
     output_relay(pipe_channel, agent_line);
     int exit_code = conclude(agent_line);
+    if (calls_back) callback_hang_up();
     front_signals_die_if_interrupted();
     return exit_code;
 }

@@ -100,12 +100,16 @@ static bool find_program(const struct app *app, char *path) {
            (!strchr(command, '/') && find_along(getenv("PATH"), command, path));
 }
 
+static const char *hosts_of(const struct app *app) {
+    return info_get(app->hints, "host") ?: info_get(app->hints, "hosts");
+}
+
 /* What is missing here may yet exist on another host. */
 static int locate(const struct app *app, char *path) {
     const char *folder = info_get(app->hints, "wdir");
     bool is_found = find_program(app, path);
     if (!is_found) snprintf(path, PATH_MAX, "%s", app->command);
-    if (info_get(app->hints, "host") || info_get(app->hints, "hostfile")) return MPI_SUCCESS;
+    if (hosts_of(app) || info_get(app->hints, "hostfile")) return MPI_SUCCESS;
     if (folder && access(folder, X_OK))
         return error_new(MPI_ERR_SPAWN, "cannot enter wdir, %.200s: %s", folder, strerror(errno));
     if (is_found) return MPI_SUCCESS;
@@ -134,12 +138,27 @@ static int add_traits(struct spawn_plan *plan, const struct app *app) {
 }
 
 static void add_places(struct spawn_plan *plan, const struct app *app) {
-    const char *folder = info_get(app->hints, "wdir"), *hosts = info_get(app->hints, "host");
+    const char *folder = info_get(app->hints, "wdir"), *hosts = hosts_of(app);
     const char *file = info_get(app->hints, "hostfile");
     if (folder) add_word(plan, "--wdir=%s", folder);
     if (file) add_word(plan, "--hostfile=%s", file);
     if (hosts || !file) add_word(plan, "--host=%s", hosts ?: "localhost");
     plan->names_hosts |= hosts || file;
+}
+
+/* The key has a NAME=value on each line. */
+static int add_variables(struct spawn_plan *plan, const struct app *app) {
+    const char *line = info_get(app->hints, "env") ?: "";
+    while (*(line += strspn(line, " \t\r\n"))) {
+        int length = (int)strcspn(line, "\r\n"), name_length = (int)strcspn(line, "=");
+        if (!name_length || name_length >= length || *line == '-')
+            return error_new(MPI_ERR_INFO_VALUE,
+                             "env has \"%.*s\", but must have a NAME=value on each line",
+                             (int)min64(length, 100), line);
+        add_word(plan, "--env=%.*s", length, line);
+        line += length;
+    }
+    return MPI_SUCCESS;
 }
 
 static int add_app(struct spawn_plan *plan, const struct app *app, bool *is_started) {
@@ -158,7 +177,7 @@ static int add_app(struct spawn_plan *plan, const struct app *app, bool *is_star
     add_word(plan, "-n=%d", count);
     add_word(plan, "--spawned=%d", argument_count + 1);
     add_places(plan, app);
-    error = add_traits(plan, app);
+    error = add_variables(plan, app) ?: add_traits(plan, app);
     add_word(plan, "--");
     add_word(plan, "%s", path);
     for (int i = 0; i < argument_count; i++) add_word(plan, "%s", app->arguments[i]);

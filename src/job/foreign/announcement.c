@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 #define SLURM_VARIABLE "SLURM_STEP_NUM_TASKS"
 
@@ -17,8 +18,15 @@ static const char *largest_variable(void) {
     return largest;
 }
 
+/* Tutti's mpiexec sets the others' variables too, for scripts, and what its ranks run has them. */
+static bool is_from_mpiexec(const char *name) {
+    return strcmp(name, SLURM_VARIABLE) != 0 &&
+           launcher_environment_number(name) == launcher_environment_number("TUTTI_SIZE");
+}
+
 long announcement_task_count(void) {
-    return max64(launcher_environment_number(largest_variable()), 0);
+    const char *name = largest_variable();
+    return is_from_mpiexec(name) ? 0 : max64(launcher_environment_number(name), 0);
 }
 
 int announcement_refuse(void) {

@@ -30,10 +30,14 @@ struct conclusion {
     bool crowded;
 };
 
-static socklen_t address_of(uint64_t name, struct sockaddr_un *address) {
+struct socket_name {
     char text[32];
-    snprintf(text, sizeof text, "tutti-host-%016llx", (unsigned long long)name);
-    return bootstrap_address(text, address);
+};
+
+static struct socket_name spell(uint64_t name) {
+    struct socket_name spelt;
+    snprintf(spelt.text, sizeof spelt.text, "tutti-host-%016llx", (unsigned long long)name);
+    return spelt;
 }
 
 static cpu_set_t own_cpus(void) {
@@ -67,16 +71,7 @@ static void adopt(struct conclusion conclusion) {
     if (conclusion.common_ancestor) prctl(PR_SET_PTRACER, conclusion.common_ancestor);
 }
 
-int handover_listen(uint64_t name) {
-    struct sockaddr_un address;
-    socklen_t length = address_of(name, &address);
-    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener < 0) return -1;
-    if (!bind(listener, (struct sockaddr *)&address, length) && !listen(listener, SOMAXCONN))
-        return listener;
-    close(listener);
-    return -1;
-}
+int handover_listen(uint64_t name) { return bootstrap_listen(spell(name).text); }
 
 /* Another user's call is dropped unread, so it cannot hold up the next. */
 static int accept_follower(int listener, int64_t deadline, int *follower) {
@@ -136,7 +131,7 @@ int handover_give(int listener, int follower_count, int memory_file) {
 
 static bool call_leader(int connection, uint64_t name) {
     struct sockaddr_un address;
-    socklen_t length = address_of(name, &address);
+    socklen_t length = bootstrap_address(spell(name).text, &address);
     struct timeval limit = {.tv_sec = (deadline_from_now() - clock_nanoseconds()) / SECOND + 1};
     setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     if (TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length))) return false;

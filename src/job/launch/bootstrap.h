@@ -1,6 +1,7 @@
 /* What a rank and mpiexec say to each other.
  *
- * A rank calls the abstract socket that TUTTI_JOB names and sends a hello. The welcome brings two
+ * A rank calls the abstract socket that TUTTI_JOB names, or from another network namespace passes a
+ * socket of its own over PMI_FD, and sends a hello. The welcome brings two
  * descriptors: the node memory, and a line on which only the rank ever speaks. So any event on the
  * rank's end of that line means that the launcher has died. */
 #pragma once
@@ -48,8 +49,13 @@ enum bootstrap_kind {
     BOOTSTRAP_ANSWER,
     BOOTSTRAP_FAILURE_NOTICE, /* which takes the place of the message */
     BOOTSTRAP_SCRATCH_FILE,   /* the message is its path */
-    BOOTSTRAP_SPAWNED_FAILED
+    BOOTSTRAP_SPAWNED_FAILED,
+    BOOTSTRAP_LEFTOVERS /* the message says what they are */
 };
+
+/* With a rank, its leftovers, and any word of the other ranks'. */
+#define BOOTSTRAP_LEFTOVERS_LINE                                                                   \
+    "tutti: rank %d finalized with %s%s; TUTTI_LEFTOVERS=ignore hides this line\n"
 
 struct bootstrap_report {
     int32_t kind;

@@ -27,6 +27,7 @@ struct launcher {
     /* NULL if the launcher cannot do these, or has no use for them. */
     void (*post_notice)(const struct failure_notice *notice);
     void (*note_scratch_file)(const char *path);
+    bool (*report_leftovers)(const char *description);
     void (*resume)(void);
     void (*rest)(void);
 

@@ -5,6 +5,7 @@
 #include "job/launch/launcher.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -23,22 +24,51 @@ static const char *launcher_name(void) {
 
 static bool is_present(void) { return launcher_name(); }
 
-static bool exchange_greetings(int connection, struct bootstrap_hello *hello,
-                               struct bootstrap_welcome *welcome, int *descriptors) {
+/* PMI_FD, if it is still the socket that `agent` made. Outside its pid namespace that is 0. */
+static int inherited_socket(pid_t agent) {
+    int descriptor = (int)launcher_environment_number("PMI_FD");
+    return descriptor >= 0 && bootstrap_peer(descriptor) == agent ? descriptor : -1;
+}
+
+static int connect_by_name(void) {
     struct sockaddr_un address;
     socklen_t length = bootstrap_address(launcher_name(), &address);
-    if (TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length))) return false;
-    pid_t launcher = bootstrap_peer(connection);
-    if (launcher < 0) {
-        errno = EACCES;
-        return false;
-    }
-    if (!bootstrap_send(connection, hello, sizeof *hello, NULL) ||
-        !bootstrap_receive(connection, welcome, sizeof *welcome, descriptors))
-        return false;
+    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (connection < 0 ||
+        !TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length)))
+        return connection;
+    close(connection);
+    return -1;
+}
+
+/* Abstract names belong to a network namespace, but descriptors cross into any. */
+static int connect_by_descriptor(pid_t *agent) {
+    int ends[2], inherited = (int)launcher_environment_number("PMI_FD");
+    *agent = bootstrap_peer(inherited);
+    errno = ECONNREFUSED;
+    if (*agent < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) return -1;
+    bool is_sent = bootstrap_send(inherited, "\n", 1, (int[]){ends[1], ends[1]});
+    close(ends[1]);
+    if (!is_sent) close(ends[0]);
+    return is_sent ? ends[0] : -1;
+}
+
+static int connect_to_agent(pid_t *agent) {
+    int connection = connect_by_name();
+    if (connection < 0) return errno == ECONNREFUSED ? connect_by_descriptor(agent) : -1;
+    if ((*agent = bootstrap_peer(connection)) >= 0) return connection;
+    close(connection);
+    errno = EACCES;
+    return -1;
+}
+
+static void take_place(pid_t agent) {
+    job_agent = agent ?: -1;
     /* Under Yama, this lets the launcher's other descendants use process_vm_readv on us. */
-    if (welcome->answer == ANSWER_JOINED) prctl(PR_SET_PTRACER, job_agent = launcher);
-    return true;
+    if (agent) prctl(PR_SET_PTRACER, agent);
+    /* What this rank runs is no rank, whatever its library. */
+    int inherited = inherited_socket(agent);
+    if (inherited >= 0) fcntl(inherited, F_SETFD, FD_CLOEXEC);
 }
 
 static void die_with_launcher(void) {
@@ -51,15 +81,19 @@ static int call_launcher(struct bootstrap_welcome *welcome, int *memory_file) {
     struct bootstrap_hello hello = {bootstrap_version(),
                                     (int)launcher_environment_number("TUTTI_RANK")};
     int descriptors[2] = {-1, -1};
-    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    bool answered = connection >= 0 && exchange_greetings(connection, &hello, welcome, descriptors);
+    pid_t agent = -1;
+    int connection = connect_to_agent(&agent);
+    bool answered = connection >= 0 && bootstrap_send(connection, &hello, sizeof hello, NULL) &&
+                    bootstrap_receive(connection, welcome, sizeof *welcome, descriptors);
     int cause = errno;
     if (connection >= 0) close(connection);
     if (!answered)
-        return error_new(MPI_ERR_OTHER,
-                         "cannot reach the mpiexec that TUTTI_JOB names (%s); if that job has "
-                         "ended, unset TUTTI_JOB",
-                         strerror(cause));
+        return error_new(
+            MPI_ERR_OTHER,
+            "cannot reach the mpiexec that TUTTI_JOB names (%s); a container "
+            "must run as mpiexec's user, and keep either the host's network "
+            "namespace or the descriptor PMI_FD; if that job has ended, unset TUTTI_JOB",
+            strerror(cause));
     if (memcmp(&welcome->version, &hello.version, sizeof hello.version) != 0)
         return error_new(MPI_ERR_OTHER, "this program uses Tutti %s, but mpiexec is Tutti %.40s",
                          hello.version.text, welcome->version.text);
@@ -71,6 +105,7 @@ static int call_launcher(struct bootstrap_welcome *welcome, int *memory_file) {
                        welcome->key, welcome->crowded, .slot_count = welcome->slot_count};
     *memory_file = descriptors[WELCOME_MEMORY];
     launcher_line = descriptors[WELCOME_LINE];
+    take_place(agent);
     die_with_launcher();
     return MPI_SUCCESS;
 }
@@ -149,6 +184,10 @@ static void note_scratch_file(const char *path) {
         report(BOOTSTRAP_SCRATCH_FILE, 0, path);
 }
 
+static bool report_leftovers(const char *description) {
+    return report(BOOTSTRAP_LEFTOVERS, 0, description);
+}
+
 static void resume(void) { report(BOOTSTRAP_RESUMED, 0, ""); }
 static void leave(void) { report(BOOTSTRAP_FINALIZED, 0, ""); }
 
@@ -168,6 +207,7 @@ const struct launcher launcher_own = {.is_present = is_present,
                                       .answer = answer,
                                       .post_notice = post_notice,
                                       .note_scratch_file = note_scratch_file,
+                                      .report_leftovers = report_leftovers,
                                       .resume = resume,
                                       .leave = leave,
                                       .abort = report_abort,

@@ -6,10 +6,12 @@
 #include "mpiexec/agents/streams.h"
 #include "mpiexec/agents/tree.h"
 #include "mpiexec/diagnosis/deadlock_detector.h"
+#include "mpiexec/diagnosis/leftovers.h"
 #include "mpiexec/diagnosis/probe.h"
 #include "mpiexec/events.h"
 #include "mpiexec/fail.h"
-#include "mpiexec/plan/options.h"
+#include "mpiexec/options/options.h"
+#include "mpiexec/pmi/barrier.h"
 #include "mpiexec/profile/profile.h"
 #include "mpiexec/ranks/descendants.h"
 #include "mpiexec/ranks/ranks.h"
@@ -37,6 +39,8 @@ static void hear_front(void *subject __attribute__((unused))) {
     char signal;
     if (read(front_line, &signal, 1) <= 0)
         has_lost_front = true;
+    else if (signal == FRONT_RELEASES_RANKS)
+        launch_release(launches);
     else if (signal != INTERRUPT_REPEATED)
         interrupt_take(signal, INTERRUPT_FRONT);
     else
@@ -125,6 +129,7 @@ static int64_t keep_deadlines(int64_t now) {
     next = min64(next, detector_advance(now));
     next = min64(next,
                  probe_advance(now)); /* second, since the deadlock detector may have begun one */
+    if (tree_is_root()) barrier_check(launches);
     if (verdict_is_fatal()) tell_children_to_kill();
     if (verdict_is_fatal() && kill_at == never) {
         terminate_at = now + TERMINATE_AFTER;
@@ -210,6 +215,7 @@ int agent_run(bool is_root, int front, const sigset_t *signals) {
     wind_up();
     for (int i = 0; is_tied && i < 2; i++) fcntl(tie[i], F_SETFL, 0);
     if (!is_root) return is_orphaned();
+    leftovers_announce();
     int exit_code = verdict_announce();
     profile_write_files(launches, exit_code);
     return exit_code;

@@ -14,6 +14,10 @@ int agent_run(bool is_root, int front, const sigset_t *signals);
 /* The signal by which the agent tells the front process that only output is left. */
 enum { AGENT_ENDS_RANKS = SIGURG };
 
+/* The byte by which the front process says that a debugger has attached. It is no signal's number.
+ */
+enum { FRONT_RELEASES_RANKS = 'r' };
+
 /* The other signals that are passed on mean whatever the program makes of them. */
 static inline bool signal_ends_job(int signal) {
     return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;

@@ -7,9 +7,8 @@
 struct child {
     enum { CHILD_CALLED, CHILD_WORKING, CHILD_DONE, CHILD_FAILED } stage;
     char *host;
-    struct remote_command command;
+    struct command *command; /* which other children may share */
     struct link link;
-    struct bytes said; /* the end of what the command wrote, apart from messages */
     bool (*take)(const struct message *);
 };
 
@@ -17,11 +16,15 @@ struct child {
 char *child_greeting(void);
 
 /* `take` gets the messages for the root, and returns whether they make sense. */
-struct child *child_start(const char *host, bool (*take)(const struct message *));
+struct child *child_create(const char *host, bool (*take)(const struct message *));
+
+/* Its link is the command's streams, unless it is to call back. */
+void child_use_command(struct child *child, struct command *command);
+void child_take_call(struct child *child, int connection);
 
 void child_flush(struct child *child);
 void child_count_second(struct child *child);
 void child_take_exit(struct child *child, int status);
 
-/* Kills the command. An agent that it has started then loses its link, and ends its ranks. */
+/* An agent that has started then loses its link, and ends its ranks. */
 void child_dismiss(struct child *child);

@@ -7,13 +7,16 @@
 #include <unistd.h>
 
 void link_open(struct link *link, int in, int out, void (*hear)(void *), void *subject) {
-    *link = (struct link){.in = in, .out = out};
+    link->in = in;
+    link->out = out;
+    link->is_awaited = false;
     fcntl(in, F_SETFL, O_NONBLOCK);
     fcntl(out, F_SETFL, O_NONBLOCK);
     events_watch(in, EPOLLIN, hear, subject);
 }
 
 void link_close(struct link *link) {
+    link->is_awaited = false;
     events_close(&link->in);
     events_close(&link->out);
     bytes_free(&link->received);
@@ -21,7 +24,7 @@ void link_close(struct link *link) {
 }
 
 void link_send(struct link *link, const struct message *message) {
-    if (link->out >= 0) bytes_add_message(&link->unsent, message);
+    if (link->out >= 0 || link->is_awaited) bytes_add_message(&link->unsent, message);
 }
 
 static void flush_more(void *link) { link_flush(link); }

@@ -8,6 +8,7 @@ struct link {
     struct bytes received, unsent;
     size_t written; /* of the latter */
     int silent_seconds;
+    bool is_awaited; /* it is yet to be opened, and messages gather until then */
 };
 
 /* `hear` is called when there is something to receive. */

@@ -7,11 +7,11 @@
 enum message_kind {
     /* Between neighbours. */
     MESSAGE_HEARTBEAT,
-    MESSAGE_SETUP, /* a parent's first; number: the child's; payload: `remote`, the host's name */
+    MESSAGE_SETUP, /* a parent's first; number: the child's; payload: `remote`, the host */
     MESSAGE_DONE,  /* a child's last */
 
     /* From the root. */
-    MESSAGE_CALL,           /* number: an agent to start; payload: its host's name */
+    MESSAGE_CALL,           /* number: an agent to start; payload: its host */
     MESSAGE_JOB,            /* payload: the plan */
     MESSAGE_SIGNAL,         /* number: the signal */
     MESSAGE_GONE,           /* rank; number: the round */
@@ -20,17 +20,22 @@ enum message_kind {
     MESSAGE_ADDRESS_FOUND,  /* rank; number: the round; payload: the rank's address */
     MESSAGE_PROBE,          /* number: the question */
     MESSAGE_FAILURE_NOTICE, /* number: the round; payload: the notice */
+    MESSAGE_PMI_OVER,       /* a barrier; payload: the keys and values put before it */
+    MESSAGE_RELEASE,        /* a debugger has attached to the ranks */
     MESSAGE_FINISH,         /* all ranks have ended */
     MESSAGE_KILL,           /* all ranks are to be ended */
 
     /* To the root. */
-    MESSAGE_VERDICT,   /* payload: the gravity, the exit code, the host and the text */
-    MESSAGE_ARRIVED,   /* payload: ranks at a fence */
-    MESSAGE_LEFT,      /* rank; number: its enum departure */
-    MESSAGE_RETIRED,   /* rank; number: its exit code */
-    MESSAGE_SNAPSHOTS, /* number: the question; payload: a tally, and any snapshots */
-    MESSAGE_PROFILE,   /* rank; payload: the JSON of one of its processes */
-    MESSAGE_ABANDONED, /* rank; number: the rank that it waits for in vain */
+    MESSAGE_VERDICT,     /* payload: the gravity, the exit code, the host and the text */
+    MESSAGE_ARRIVED,     /* payload: ranks at a fence */
+    MESSAGE_LEFT,        /* rank; number: its enum departure */
+    MESSAGE_RETIRED,     /* rank; number: its exit code */
+    MESSAGE_SNAPSHOTS,   /* number: the question; payload: a tally, and any snapshots */
+    MESSAGE_PROFILE,     /* rank; payload: the JSON of one of its processes */
+    MESSAGE_ABANDONED,   /* rank; number: the rank that it waits for in vain */
+    MESSAGE_STARTED,     /* rank; number: its process */
+    MESSAGE_LEFTOVERS,   /* rank; payload: a text that says what they are */
+    MESSAGE_PMI_ARRIVED, /* rank, at a barrier; payload: its host's new keys and values */
 
     MESSAGE_POST,           /* rank; payload: a failure notice that it posts */
     MESSAGE_ADDRESS,        /* rank; payload: its address */

@@ -1,13 +1,12 @@
 #include "mpiexec/agents/remote.h"
 
-#include "mpiexec/agents/agent.h"
+#include "mpiexec/agents/callback.h"
+#include "mpiexec/events.h"
 #include "mpiexec/fail.h"
 
 #include <ctype.h>
-#include <fcntl.h>
-#include <signal.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { LEAST_TIMEOUT = 2, MOST_TIMEOUT = 1000000 };
@@ -30,17 +29,18 @@ static void read_number(const char *name, int least, int most, int *number) {
     *number = (int)value;
 }
 
-void remote_configure(void) {
-    remote.shell = setting("TUTTI_RSH");
-    remote.uses_srun = !*remote.shell && *setting("SLURM_JOB_NODELIST");
+void remote_configure(const char *shell) {
+    remote.shell = shell && *shell ? shell : setting("TUTTI_RSH");
+    remote.system = shell || *remote.shell ? BATCH_NONE : batch_system();
     read_number("TUTTI_LAUNCH_FANOUT", 1, MOST_RANKS, &remote.fanout);
+    if (remote.system) remote.fanout = MOST_RANKS; /* its command is sure to work only here */
     read_number("TUTTI_LAUNCH_TIMEOUT", LEAST_TIMEOUT, MOST_TIMEOUT, &remote.launch_timeout);
     read_number("TUTTI_HOST_TIMEOUT", LEAST_TIMEOUT, MOST_TIMEOUT, &remote.host_timeout);
 }
 
 void remote_encode(struct bytes *bytes) {
     bytes_add_text(bytes, remote.shell);
-    bytes_add_number(bytes, remote.uses_srun);
+    bytes_add_number(bytes, (int32_t)remote.system);
     bytes_add_number(bytes, remote.fanout);
     bytes_add_number(bytes, remote.launch_timeout);
     bytes_add_number(bytes, remote.host_timeout);
@@ -48,7 +48,7 @@ void remote_encode(struct bytes *bytes) {
 
 void remote_decode(struct reader *reader) {
     remote.shell = must_format("%s", reader_text(reader));
-    remote.uses_srun = reader_number(reader, 0, 1);
+    remote.system = (enum batch_system)reader_number(reader, 0, BATCH_SYSTEM_COUNT - 1);
     remote.fanout = reader_number(reader, 1, MOST_RANKS);
     remote.launch_timeout = reader_number(reader, LEAST_TIMEOUT, MOST_TIMEOUT);
     remote.host_timeout = reader_number(reader, LEAST_TIMEOUT, MOST_TIMEOUT);
@@ -66,65 +66,109 @@ static char *command_for_login_shell(const char *program) {
     return command.data;
 }
 
-/* The step gets all that the job has on its node, whatever the job asked for each task. */
-static const char srun[] = "srun --nodes=1 --ntasks=1 --overlap --whole --cpu-bind=none --mpi=none "
-                           "--export=ALL --input=all --chdir=/ --job-name=tutti-agent --nodelist";
-static const char ssh[] = "ssh -T -x -o BatchMode=yes";
+static const char *const starters[BATCH_SYSTEM_COUNT] = {
+    [BATCH_NONE] = "ssh -T -x -o BatchMode=yes",
+    [BATCH_SLURM] = "srun --ntasks-per-node=1 --overlap --whole --cpu-bind=none --mpi=none "
+                    "--kill-on-bad-exit=1 --wait=0 --export=ALL --input=all --chdir=/ "
+                    "--job-name=tutti-agent",
+    [BATCH_TORQUE] = "pbsdsh -h",
+    [BATCH_PBS] = "pbs_tmrsh",
+    [BATCH_LSF] = "blaunch",
+    [BATCH_GRID_ENGINE] = "qrsh -inherit -V",
+};
 
-/* srun would take these for options, or shape the step by them. */
-static void forget_slurm_options(void) {
-    static const char *const names[] = {
-        "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_CORE", "SLURM_NTASKS_PER_SOCKET",
-        "SLURM_NTASKS_PER_GPU",  "SLURM_DISTRIBUTION",    "SLURM_CPUS_PER_TASK",
-        "SRUN_CPUS_PER_TASK",    "SLURM_TRES_PER_TASK",   "SLURM_GPUS_PER_TASK",
-        "SLURM_LABELIO",         "SLURM_UNBUFFEREDIO",    "SLURM_STDOUTMODE",
-        "SLURM_STDERRMODE",      "SLURM_HOSTFILE",        "SLURM_EXACT"};
-    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) unsetenv(names[i]);
+/* PBS and Grid Engine do not always put their commands in a job's PATH. */
+static void add_to_path(const char *folder) {
+    setenv("PATH", must_format("%s:%s", getenv("PATH") ?: "/usr/bin:/bin", folder), true);
 }
 
-static _Noreturn void become_command(char *const *words, const int streams[3], pid_t parent) {
-    sigset_t none;
-    sigemptyset(&none);
-    setsid();
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent) _exit(EXIT_FAILURE);
-    for (int i = 0; i < 3; i++) dup2(streams[i], i);
-    if (remote.uses_srun) forget_slurm_options();
-    /* A batch system signals this too, and the far ranks need it while they finish. */
-    for (int number = 1; number < SIGSYS; number++)
-        if (signal_ends_job(number)) signal(number, SIG_IGN);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    execv("/bin/sh", words);
-    _exit(EXIT_CANNOT_RUN);
+/* The step is to get all that the job has on each node, whatever the job asked for each task. */
+static void prepare_for_slurm(void) {
+    static const char *const options[] = {"SLURM_NTASKS_PER_NODE",
+                                          "SLURM_NTASKS_PER_CORE",
+                                          "SLURM_NTASKS_PER_SOCKET",
+                                          "SLURM_NTASKS_PER_GPU",
+                                          "SLURM_DISTRIBUTION",
+                                          "SLURM_CPUS_PER_TASK",
+                                          "SRUN_CPUS_PER_TASK",
+                                          "SLURM_TRES_PER_TASK",
+                                          "SLURM_GPUS_PER_TASK",
+                                          "SLURM_CPUS_PER_GPU",
+                                          "SLURM_GPUS",
+                                          "SLURM_GPU_BIND",
+                                          "SLURM_TRES_BIND",
+                                          "SLURM_MEM_BIND",
+                                          "SLURM_LABELIO",
+                                          "SLURM_UNBUFFEREDIO",
+                                          "SLURM_STDOUTMODE",
+                                          "SLURM_STDERRMODE",
+                                          "SLURM_HOSTFILE",
+                                          "SLURM_EXACT"};
+    for (size_t i = 0; i < ARRAY_LENGTH(options); i++) unsetenv(options[i]);
+    setenv("SLURM_EXTERNAL_LAUNCHER", "1", true); /* before 23.11, srun refuses the option */
 }
 
-static void run(struct remote_command *command, char *const *words) {
-    int input[2], output[2], errors[2];
-    must(pipe2(input, O_CLOEXEC) | pipe2(output, O_CLOEXEC) | pipe2(errors, O_CLOEXEC),
-         "open a pipe");
-    int far_ends[] = {input[0], output[1], errors[1]};
-    pid_t parent = getpid();
-    command->pid = must(fork(), "start an agent");
-    if (!command->pid) become_command(words, far_ends, parent);
-    for (int i = 0; i < 3; i++) close(far_ends[i]);
-    command->input = input[1];
-    command->output = output[0];
-    command->errors = errors[0];
+static void prepare_environment(void) {
+    if (remote.system == BATCH_SLURM) prepare_for_slurm();
+    if (remote.system == BATCH_PBS)
+        add_to_path(must_format("%s/bin", getenv("PBS_EXEC") ?: "/opt/pbs"));
+    if (remote.system == BATCH_GRID_ENGINE && getenv("SGE_ROOT"))
+        add_to_path(must_format("%s/bin/%s", getenv("SGE_ROOT"), setting("ARC")));
 }
 
-struct remote_command remote_start(const char *host) {
-    char *program = realpath("/proc/self/exe", NULL);
-    if (!program) err(EXIT_FAILURE, "cannot find mpiexec's own file");
-    const char *starter = remote.uses_srun ? srun : *remote.shell ? remote.shell : ssh;
-    char *script = must_format("exec %s \"$@\"", starter), *line = command_for_login_shell(program);
-    char *words[] = {"sh", "-c", script, "sh", (char *)host, line, NULL, NULL};
-    if (remote.uses_srun) {
-        words[5] = program;
-        words[6] = REMOTE_AGENT_OPTION;
+/* The starter, followed by these words, which sh does not read. */
+static struct command *start(const char *const *words) {
+    const char *starter = *remote.shell ? remote.shell : starters[remote.system];
+    char *script = must_format("exec %s \"$@\"", starter), *text = must_format("%s", starter);
+    const char *line[16] = {"sh", "-c", script, "sh"};
+    for (const char **end = line + 4; *words; words++) {
+        char *longer = must_format("%s %.300s", text, *end++ = *words);
+        free(text);
+        text = longer;
     }
-    struct remote_command command = {.text = must_format("%s %s %s", starter, host, line)};
-    run(&command, words);
-    free(line);
+    struct command *command =
+        command_start(text, (char *const *)line, remote_calls_back(), prepare_environment);
     free(script);
-    free(program);
+    return command;
+}
+
+static const char *own_file(void) {
+    static char *path;
+    if (!path && !(path = realpath("/proc/self/exe", NULL)))
+        err(EXIT_FAILURE, "cannot find mpiexec's own file");
+    return path;
+}
+
+static struct command *start_by_login(const struct host *host) {
+    bool has_user = host->user && !remote.system && !strchr(host->name, '@');
+    char *target =
+        must_format("%s%s%s", has_user ? host->user : "", has_user ? "@" : "", host->name);
+    char *port = must_format("%d", host->port), *line = command_for_login_shell(own_file());
+    const char *words[] = {"-p", port, target, line, NULL};
+    struct command *command = start(host->port && !remote.system ? words : words + 2);
+    free(line);
+    free(port);
+    free(target);
+    return command;
+}
+
+/* PBS gives a task no input, and other users could read its command line. */
+struct command *remote_start(const struct host *host) {
+    if (!remote_calls_back()) return start_by_login(host);
+    struct command *command =
+        start((const char *[]){host->name, own_file(), REMOTE_AGENT_OPTION, CALLBACK_OPTION,
+                               callback_invitation_file(), host->name, NULL});
+    events_close(&command->input);
+    return command;
+}
+
+struct command *remote_start_step(const char *nodes, int count) {
+    char number[16];
+    snprintf(number, sizeof number, "%d", count);
+    struct command *command =
+        start((const char *[]){"--nodes", number, "--ntasks", number, "--nodelist", nodes,
+                               own_file(), REMOTE_AGENT_OPTION, CALLBACK_OPTION, "-", NULL});
+    dprintf(command->input, "%s", callback_invitation());
+    events_close(&command->input);
     return command;
 }

@@ -1,31 +1,31 @@
-/* The command that starts an agent on another host. */
+/* How agents are started on other hosts. */
 #pragma once
 
-#include "mpiexec/agents/message.h"
-
-#include <sys/types.h>
+#include "mpiexec/agents/command.h"
+#include "mpiexec/plan/batch.h"
 
 /* The root reads these from its environment, and other agents get them from their parents. */
 extern struct remote {
-    const char *shell; /* TUTTI_RSH, or "" */
-    bool uses_srun;
+    const char *shell;        /* TUTTI_RSH, or "" */
+    enum batch_system system; /* whose command is used */
     int fanout;
     int launch_timeout, host_timeout; /* in seconds */
 } remote;
 
-/* The only argument of mpiexec on another host. */
+/* The first argument of mpiexec on another host. */
 #define REMOTE_AGENT_OPTION "--be-agent"
 
-/* Exits if a setting cannot be used. */
-void remote_configure(void);
+/* `shell` is as options.remote_shell. Exits if a setting cannot be used. */
+void remote_configure(const char *shell);
 void remote_encode(struct bytes *bytes);
 void remote_decode(struct reader *reader);
 
-struct remote_command {
-    char *text; /* for messages */
-    pid_t pid;  /* also that of its process group; 0 once it has exited */
-    int input, output, errors;
-};
+/* Whether agents call back (callback.h), rather than talk over their commands' streams. */
+static inline bool remote_calls_back(void) {
+    return remote.system == BATCH_SLURM || remote.system == BATCH_TORQUE ||
+           remote.system == BATCH_PBS;
+}
 
-/* The command dies with the caller, and has no terminal to ask for a password on. */
-struct remote_command remote_start(const char *host);
+/* Slurm starts all agents with the second, and everything else each with the first. */
+struct command *remote_start(const struct host *host);
+struct command *remote_start_step(const char *nodes, int count);

@@ -184,6 +184,13 @@ static bool take_notice(struct round *round, const struct message *message) {
     return true;
 }
 
+int rounds_first_retired(const struct launch *launch) {
+    if (launch->rounds->unretired_count == launch->plan.rank_count) return -1;
+    for (int rank = 0; rank < launch->plan.rank_count; rank++)
+        if (launch->rounds->ranks[rank].is_retired) return rank;
+    return -1;
+}
+
 bool rounds_are_over(const struct launch *launch) { return !launch->rounds->unretired_count; }
 
 static bool take_from_agent(struct launch *launch, const struct message *message) {

@@ -43,6 +43,9 @@ void rounds_abandon(struct launch *launch, int waiter, int rank);
 /* Takes what a rank has posted, and returns whether it is a failure notice that ranks may post. */
 bool rounds_post(struct launch *launch, int rank, const void *bytes, size_t length);
 
+/* The lowest followed rank that has retired, or -1. */
+int rounds_first_retired(const struct launch *launch);
+
 /* Whether every followed rank has retired. */
 bool rounds_are_over(const struct launch *launch);
 

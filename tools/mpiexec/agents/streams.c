@@ -105,14 +105,15 @@ static void open_output_ends(struct launch *launch, int rank, struct pipes pipes
 }
 
 static bool reads_input(const struct launch *launch, int rank) {
-    return launch->number == 0 && rank == 0;
+    return launch->number == 0 && rank == launch->plan.reader;
 }
 
 void streams_open(struct launch *launch) {
     size_t count = launch->host_of ? (size_t)launch->plan.rank_count * STREAMS_PER_RANK : 0;
     launch->streams = must_allocate(1, sizeof(struct streams) + count * sizeof(struct stream *));
-    if (tree_is_root() && reads_input(launch, 0) && !launch_has_rank(launch, 0))
-        stream_open(launch, 0, STDIN_FILENO, input_start_copying());
+    int reader = launch->plan.reader;
+    if (tree_is_root() && reader >= 0 && !launch_has_rank(launch, reader))
+        stream_open(launch, reader, STDIN_FILENO, input_start_copying());
 }
 
 struct pipes streams_open_output(struct launch *launch, int rank) {

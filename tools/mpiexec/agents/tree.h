@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpiexec/agents/message.h"
+#include "mpiexec/plan/hosts.h"
 
 #include <sys/types.h>
 
@@ -14,10 +15,11 @@ void tree_open(bool as_root, bool (*taker)(const struct message *));
 
 bool tree_is_root(void);
 int tree_own_agent(void);
-const char *tree_own_host(void); /* as the user named it; NULL at the root */
+const char *tree_own_host(void);      /* as the user named it; NULL at the root */
+const char *tree_own_interface(void); /* the host's ifhn=, or NULL */
 
-/* At the root: the number of the host's agent, which is started if it is new. */
-int tree_agent_on(const char *host);
+/* At the root: starts an agent on each host, and finds the number of each rank's. */
+void tree_grow(const struct host **host_of, int rank_count, int32_t *agent_of);
 
 void tree_send_up(struct message message);
 void tree_send_down(int to, struct message message);

@@ -12,7 +12,7 @@
 #include "mpiexec/diagnosis/status.h"
 #include "mpiexec/events.h"
 #include "mpiexec/fail.h"
-#include "mpiexec/plan/options.h"
+#include "mpiexec/options/options.h"
 #include "mpiexec/verdict.h"
 
 #include <string.h>

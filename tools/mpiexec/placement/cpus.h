@@ -2,9 +2,11 @@
  * hwloc takes longer than a whole small job. */
 #pragma once
 
-#include "base/basics.h"
+#include "mpiexec/placement/parts.h"
 
-#include <sched.h>
+/* If hwloc describes another machine (HWLOC_SYNTHETIC, HWLOC_XMLFILE), takes the facts from that.
+ */
+void cpus_follow_hwloc(void);
 
 const cpu_set_t *cpus_allowed(void);
 
@@ -19,3 +21,9 @@ int cpus_usable_cores(void);
 
 /* Whether the allowed CPUs lie in more than one L3 cache or NUMA node. */
 bool cpus_span_domains(void);
+
+/* As parts_find does for NUMA nodes, but there is always one. */
+struct parts cpus_memory_domains(const cpu_set_t *within);
+
+/* Whether no other job on the host has the CPU. They then avoid it while this process lives. */
+bool cpus_claim(int cpu);

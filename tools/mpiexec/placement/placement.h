@@ -1,23 +1,22 @@
-/* Where each rank runs. */
+/* Where each of a host's ranks runs. */
 #pragma once
 
-#include "mpiexec/placement/domains.h"
+#include "mpiexec/placement/policy.h"
+#include "mpiexec/placement/spread.h"
 
-/* For the ranks that a job has on this host. */
-struct placements {
+struct demand {
     int rank_count;
-    int chosen[CPU_SETSIZE], chosen_count; /* CPUs */
-    struct domains domains;
+    enum threading threading;
+    const char **lists; /* each rank's cores, from a rank file; or NULL */
 };
 
-struct placement {
-    int first_cpu;          /* where the rank starts, or -1 */
-    const cpu_set_t *bound; /* where it must stay, or NULL */
-};
+/* The functions that return a text fail with it, and the caller frees it. */
 
-/* Other jobs avoid the chosen CPUs while this process lives. Fails if the machine has no such part
- * as `binding` names. */
-bool placement_choose(struct placements *placements, int rank_count, enum binding binding);
+/* The allowed CPUs, as far as --cpu-set leaves them. */
+char *placement_find_usable(const struct policy *policy, cpu_set_t *usable);
 
-/* `rank` counts only this host's ranks. */
-struct placement placement_of(const struct placements *placements, int rank);
+/* Fills in a seat for each rank. */
+char *placement_choose(const struct policy *policy, struct demand demand, struct seat *seats);
+
+/* Whether the ranks outnumber the CPUs that they can use. */
+bool placement_is_crowded(const struct seat *seats, int count);

@@ -2,6 +2,7 @@
 
 #include "mpiexec/agents/message.h"
 #include "mpiexec/fail.h"
+#include "mpiexec/plan/text_file.h"
 
 #include <ctype.h>
 #include <search.h>
@@ -43,7 +44,7 @@ static char *add_host(struct hosts *hosts, const char *name, int slots) {
     if ((hosts->count & (hosts->count - 1)) == 0)
         hosts->entries = must_exist(
             reallocarray(hosts->entries, 2 * (size_t)hosts->count + 1, sizeof *hosts->entries));
-    hosts->entries[hosts->count++] = (struct host){must_format("%s", name), slots};
+    hosts->entries[hosts->count++] = (struct host){must_format("%s", name), .slots = slots};
     hosts->slot_count += slots;
     return NULL;
 }
@@ -119,50 +120,89 @@ static bool has_key(const char *word, const char *key) {
     return !strncasecmp(word, key, strlen(key)) && word[strlen(key)] == '=';
 }
 
-/* A word after the host's name. `most` serves if there is no other count. */
-static char *parse_attribute(const char *word, int *slots, int *most) {
+/* What follows a host's name on its line. */
+struct attributes {
+    int slots, most; /* the second serves if there is no other count */
+    const char *user, *interface;
+    int port;
+};
+
+static char *parse_name(const char *text, const char **name) {
+    *name = text;
+    return hosts_is_name(text) ? NULL : must_format("\"%.80s\" is no name", text);
+}
+
+static char *parse_port(const char *text, int *port) {
+    const char *end = text;
+    *port = take_number(&end);
+    if (*port > 0 && *port <= UINT16_MAX && !*end) return NULL;
+    return must_format("\"%.40s\" is no port", text);
+}
+
+static char *parse_attribute(const char *word, struct attributes *given) {
     const char *equals = strchr(word, '=');
     if (has_key(word, "slots") || has_key(word, "cpu") || has_key(word, "count"))
-        return parse_slots(equals + 1, slots);
+        return parse_slots(equals + 1, &given->slots);
     if (has_key(word, "max_slots") || has_key(word, "max-slots"))
-        return parse_slots(equals + 1, most);
-    if (!word[strspn(word, digits)]) return parse_slots(word, slots);
+        return parse_slots(equals + 1, &given->most);
+    if (has_key(word, "user") || has_key(word, "username"))
+        return parse_name(equals + 1, &given->user);
+    if (has_key(word, "ifhn")) return parse_name(equals + 1, &given->interface);
+    if (has_key(word, "port")) return parse_port(equals + 1, &given->port);
+    if (!word[strspn(word, digits)]) return parse_slots(word, &given->slots);
     return must_format("\"%.80s\" is not understood; write a host on each line, as NAME, "
-                       "NAME:SLOTS or NAME slots=SLOTS",
+                       "NAME:SLOTS or NAME slots=SLOTS, and perhaps user=, port= or ifhn=",
                        word);
 }
 
-static char *parse_line(char *line, struct hosts *hosts) {
+static char *parse_line(char *line, void *subject) {
+    struct hosts *hosts = subject;
     *strchrnul(line, '#') = '\0';
     normalize(line);
     char *rest, *entry = strtok_r(line, " ", &rest);
     if (!entry) return NULL;
-    int slots = -1, most = 1, first = hosts->count;
+    struct attributes given = {.slots = -1, .most = 1};
     for (const char *word; (word = strtok_r(NULL, " ", &rest));) {
-        char *error = parse_attribute(word, &slots, &most);
+        char *error = parse_attribute(word, &given);
         if (error) return error;
     }
-    char *error = add_entry(hosts, entry, slots < 0 ? most : slots);
-    if (error || slots < 0 || hosts->entries[first].slots == slots) return error;
+    int first = hosts->count;
+    char *error = add_entry(hosts, entry, given.slots < 0 ? given.most : given.slots);
+    for (int i = first; i < hosts->count; i++) {
+        if (given.user) hosts->entries[i].user = must_format("%s", given.user);
+        if (given.interface) hosts->entries[i].interface = must_format("%s", given.interface);
+        hosts->entries[i].port = given.port;
+    }
+    if (error || given.slots < 0 || hosts->entries[first].slots == given.slots) return error;
     return must_format("it gives two different numbers of slots");
 }
 
 char *hosts_parse_file(const char *text, size_t length, struct hosts *hosts) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (memchr(text, '\0', length)) return must_format("it is not plain text (ASCII or UTF-8)");
-    char *copy = must_exist(strndup(text, length)), *line = copy, *error = NULL;
-    for (int number = 1; *line && !error; number++) {
-        if (!strncmp(line, byte_order_mark, 3)) line += 3;
-        char *end = line + strcspn(line, "\r\n");
-        char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-        *end = '\0';
-        char *cause = parse_line(line, hosts);
-        if (cause) error = must_format("line %d: %s", number, cause);
-        free(cause);
-        line = next;
-    }
+    return text_parse_lines(text, length, parse_line, hosts);
+}
+
+static char *add_counted(struct hosts *hosts, const char *name, const char *count) {
+    int slots;
+    char *error = parse_slots(count ?: "", &slots);
+    return error ? error : add_host(hosts, name, slots);
+}
+
+char *hosts_parse_lsf(const char *text, struct hosts *hosts) {
+    char *copy = must_format("%s", text), *rest, *error = NULL;
+    for (char *name = strtok_r(copy, blanks, &rest); name && !error;
+         name = strtok_r(NULL, blanks, &rest))
+        error = add_counted(hosts, name, strtok_r(NULL, blanks, &rest));
     free(copy);
     return error;
+}
+
+static char *parse_grid_engine_line(char *line, void *hosts) {
+    char *rest, *name = strtok_r(line, blanks, &rest);
+    return name ? add_counted(hosts, name, strtok_r(NULL, blanks, &rest)) : NULL;
+}
+
+char *hosts_parse_grid_engine(const char *text, size_t length, struct hosts *hosts) {
+    return text_parse_lines(text, length, parse_grid_engine_line, hosts);
 }
 
 char *hosts_parse_slurm(const char *nodes, const char *counts, struct hosts *hosts) {
@@ -197,7 +237,11 @@ char *hosts_parse_slurm(const char *nodes, const char *counts, struct hosts *hos
 }
 
 void hosts_free(struct hosts *hosts) {
-    for (int i = 0; i < hosts->count; i++) free(hosts->entries[i].name);
+    for (int i = 0; i < hosts->count; i++) {
+        free(hosts->entries[i].name);
+        free(hosts->entries[i].user);
+        free(hosts->entries[i].interface);
+    }
     free(hosts->entries);
     *hosts = (struct hosts){0};
 }
@@ -208,12 +252,16 @@ static bool abbreviates(const char *name, const char *full) {
     return !strncasecmp(name, full, length) && (!full[length] || full[length] == '.');
 }
 
-bool hosts_is_this_one(const char *name) {
+const char *hosts_own_name(void) {
     static struct utsname system;
     if (!*system.nodename) uname(&system);
+    return system.nodename;
+}
+
+bool hosts_is_this_one(const char *name) {
     const char *slurm_name = getenv("SLURMD_NODENAME");
     return !strcasecmp(name, "localhost") || !strcmp(name, "127.0.0.1") || !strcmp(name, "::1") ||
-           abbreviates(name, system.nodename) || (slurm_name && !strcmp(name, slurm_name));
+           abbreviates(name, hosts_own_name()) || (slurm_name && !strcmp(name, slurm_name));
 }
 
 struct numbered_name {

@@ -3,48 +3,73 @@
 #include "mpiexec/agents/message.h"
 #include "mpiexec/fail.h"
 
-/* Makes `merged` list each host that has slots once, and returns their number. */
-static int merge_repeats(const struct hosts *hosts, struct host *merged) {
-    struct host_numbers numbers = {0};
-    for (const struct host *entry = hosts->entries; entry < hosts->entries + hosts->count;
-         entry++) {
-        if (!entry->slots) continue;
-        struct host *host = &merged[host_numbers_find(&numbers, entry->name)];
-        *host = (struct host){entry->name, host->slots + entry->slots};
-    }
-    host_numbers_free(&numbers);
-    return numbers.count;
+/* Each host once, in the order in which they were first named. */
+struct tallies {
+    struct tally {
+        const struct host *host;
+        int slots;
+    } * all;
+    struct host_numbers numbers;
+};
+
+static struct tallies tallies_create(int most) {
+    return (struct tallies){.all = must_allocate((size_t)most + 1, sizeof(struct tally))};
 }
 
-static void fill_each(const struct host *hosts, struct slots slots) {
-    for (int next = 0; next < slots.count; hosts++)
-        for (int i = 0; i < hosts->slots && next < slots.count; i++)
-            slots.hosts[next++] = hosts->name;
+static void tallies_add(struct tallies *tallies, const struct host *host, int slots) {
+    struct tally *tally = &tallies->all[host_numbers_find(&tallies->numbers, host->name)];
+    *tally = (struct tally){tally->host ?: host, tally->slots + slots};
 }
 
-static void deal_in_turn(struct host *hosts, int count, struct slots slots) {
-    for (int next = 0; next < slots.count;) {
+static void tallies_free(struct tallies *tallies) {
+    host_numbers_free(&tallies->numbers);
+    free(tallies->all);
+}
+
+static void fill_as_listed(const struct host *host, struct slots slots) {
+    for (int next = 0; next < slots.count; host++)
+        for (int i = 0; i < host->slots; i++) slots.hosts[next++] = host;
+}
+
+static void deal(struct tallies *tallies, int turn, struct slots slots) {
+    struct tally *all = tallies->all;
+    for (int next = 0, count = tallies->numbers.count; next < slots.count;) {
         int with_room = 0;
-        for (int i = 0; i < count && next < slots.count; i++) {
-            slots.hosts[next++] = hosts[i].name;
-            if (--hosts[i].slots) hosts[with_room++] = hosts[i];
+        for (int i = 0; i < count; i++) {
+            for (int dealt = 0; dealt < turn && all[i].slots && next < slots.count; dealt++) {
+                slots.hosts[next++] = all[i].host;
+                all[i].slots--;
+            }
+            if (all[i].slots) all[with_room++] = all[i];
         }
         count = with_room;
     }
 }
 
 struct slots mapping_order_slots(const struct hosts *hosts, struct mapping mapping) {
-    struct host *merged = must_allocate((size_t)hosts->count, sizeof *merged);
-    int count = merge_repeats(hosts, merged);
-    for (int i = 0; mapping.per_host && i < count; i++) merged[i].slots = mapping.per_host;
-    int64_t total = mapping.per_host ? (int64_t)count * mapping.per_host : hosts->slot_count;
+    struct tallies tallies = tallies_create(hosts->count);
+    for (const struct host *host = hosts->entries; host < hosts->entries + hosts->count; host++)
+        if (host->slots) tallies_add(&tallies, host, host->slots);
+    int64_t total = 0;
+    for (struct tally *tally = tallies.all; tally->host; tally++) {
+        if (mapping.most_per_host) tally->slots = (int)min64(tally->slots, mapping.most_per_host);
+        if (mapping.per_host) tally->slots = mapping.per_host;
+        total += tally->slots;
+    }
     /* One slot too many is enough to have a job of that size refused. */
     struct slots slots = {.count = (int)min64(total, MOST_RANKS + 1)};
-    slots.hosts = must_allocate((size_t)slots.count, sizeof *slots.hosts);
-    if (mapping.by_node)
-        deal_in_turn(merged, count, slots);
+    slots.hosts = must_allocate((size_t)slots.count + 1, sizeof(struct host *));
+    if (mapping.turn || mapping.per_host || total != hosts->slot_count)
+        deal(&tallies, mapping.turn ?: TURN_WHOLE_HOST, slots);
     else
-        fill_each(mapping.per_host ? merged : hosts->entries, slots);
-    free(merged);
+        fill_as_listed(hosts->entries, slots);
+    tallies_free(&tallies);
     return slots;
+}
+
+void mapping_renumber(struct slots ranks, int turn) {
+    struct tallies tallies = tallies_create(ranks.count);
+    for (int i = 0; i < ranks.count; i++) tallies_add(&tallies, ranks.hosts[i], 1);
+    deal(&tallies, turn, ranks);
+    tallies_free(&tallies);
 }

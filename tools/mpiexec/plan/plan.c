@@ -30,17 +30,61 @@ static struct words decode_words(struct reader *reader, int least) {
     return words;
 }
 
+/* NULL is written as an empty text. */
+static const char *decode_optional(struct reader *reader) {
+    const char *text = reader_text(reader);
+    return *text ? text : NULL;
+}
+
+static void encode_policy(const struct policy *policy, struct bytes *bytes) {
+    int32_t numbers[] = {
+        (int32_t)policy->map.level,  policy->map.count,         (int32_t)policy->bind.level,
+        policy->bind.count,          policy->per_part,          policy->part_count,
+        policy->cpus_per_rank,       policy->counts_threads,    policy->binds_nothing,
+        policy->binds_if_supported,  (int32_t)policy->overload, (int32_t)policy->ranking,
+        (int32_t)policy->rank_level, (int32_t)policy->list_use};
+    bytes_add(bytes, numbers, sizeof numbers);
+    bytes_add_text(bytes, policy->list ?: "");
+}
+
+static struct part_run decode_run(struct reader *reader) {
+    enum level level = (enum level)reader_number(reader, 0, LEVEL_COUNT - 1);
+    return (struct part_run){level, reader_number(reader, 0, MOST_RANKS)};
+}
+
+static struct policy decode_policy(struct reader *reader) {
+    struct policy policy = {.map = decode_run(reader)};
+    policy.bind = decode_run(reader);
+    policy.per_part = reader_number(reader, 0, MOST_RANKS);
+    policy.part_count = reader_number(reader, 0, MOST_RANKS);
+    policy.cpus_per_rank = reader_number(reader, 0, MOST_RANKS);
+    policy.counts_threads = reader_number(reader, 0, 1);
+    policy.binds_nothing = reader_number(reader, 0, 1);
+    policy.binds_if_supported = reader_number(reader, 0, 1);
+    policy.overload = (enum overload)reader_number(reader, 0, OVERLOAD_FORBIDDEN);
+    policy.ranking = (enum ranking)reader_number(reader, 0, RANKING_CYCLE);
+    policy.rank_level = (enum level)reader_number(reader, 0, LEVEL_COUNT - 1);
+    policy.list_use = (enum list_use)reader_number(reader, 0, LIST_OF_KERNEL);
+    policy.list = reader_text(reader);
+    return policy;
+}
+
 void plan_encode(const struct plan *plan, struct bytes *bytes) {
     bytes_add_number(bytes, plan->app_count);
     for (const struct app *app = plan->apps; app < plan->apps + plan->app_count; app++) {
         encode_words(app->arguments, bytes);
         encode_words(app->variables, bytes);
-        bytes_add_text(bytes, app->directory ? app->directory : "");
+        bytes_add_text(bytes, app->directory ?: "");
+        bytes_add_text(bytes, app->search ?: "");
         bytes_add_number(bytes, app->rank_count);
     }
     bytes_add_number(bytes, plan->universe_size);
     encode_words(plan->variables, bytes);
-    bytes_add_number(bytes, (int32_t)plan->binding);
+    encode_policy(&plan->policy, bytes);
+    encode_words(plan->lists, bytes);
+    bytes_add_number(bytes, plan->reader);
+    bytes_add_number(bytes, plan->reports_seats);
+    bytes_add_number(bytes, plan->is_held);
     bytes_add_number(bytes, plan->merges_output);
     bytes_add_number(bytes, plan->survives_deaths);
     bytes_add_number(bytes, plan->is_profiled);
@@ -58,8 +102,8 @@ static void decode_apps(struct reader *reader, struct plan *plan) {
     for (struct app *app = plan->apps; app < plan->apps + plan->app_count; app++) {
         app->arguments = decode_words(reader, 1);
         app->variables = decode_words(reader, 0);
-        const char *directory = reader_text(reader);
-        app->directory = *directory ? directory : NULL;
+        app->directory = decode_optional(reader);
+        app->search = decode_optional(reader);
         app->rank_count = reader_number(reader, 1, MOST_RANKS - plan->rank_count);
         plan->rank_count += app->rank_count;
     }
@@ -73,9 +117,14 @@ static void decode_bytes(struct reader *reader, void *result, size_t length) {
 struct plan plan_decode(struct reader *reader) {
     struct plan plan = {0};
     decode_apps(reader, &plan);
-    plan.universe_size = reader_number(reader, plan.rank_count, INT32_MAX);
+    plan.universe_size = reader_number(reader, 0, INT32_MAX);
     plan.variables = decode_words(reader, 0);
-    plan.binding = (enum binding)reader_number(reader, BIND_DEFAULT, BIND_PACKAGE);
+    plan.policy = decode_policy(reader);
+    plan.lists = decode_words(reader, 0);
+    reader->has_failed |= plan.lists.count && plan.lists.count != plan.rank_count;
+    plan.reader = reader_number(reader, -1, plan.rank_count - 1);
+    plan.reports_seats = reader_number(reader, 0, 1);
+    plan.is_held = reader_number(reader, 0, 1);
     plan.merges_output = reader_number(reader, 0, 1);
     plan.survives_deaths = reader_number(reader, 0, 1);
     plan.is_profiled = reader_number(reader, 0, 1);
@@ -97,6 +146,7 @@ void plan_free(struct plan *plan) {
     }
     free(plan->apps);
     free(plan->variables.entries);
+    free(plan->lists.entries);
     free(plan->agent_of);
     free(plan->inherited.entries);
 }

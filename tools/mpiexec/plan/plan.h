@@ -2,16 +2,7 @@
 #pragma once
 
 #include "mpiexec/agents/message.h"
-
-enum binding {
-    BIND_DEFAULT,
-    BIND_NONE,
-    BIND_HWTHREAD,
-    BIND_CORE,
-    BIND_L3CACHE,
-    BIND_NUMA,
-    BIND_PACKAGE,
-};
+#include "mpiexec/placement/policy.h"
 
 struct words {
     char **entries; /* ends with NULL, if there are any */
@@ -23,6 +14,7 @@ struct app {
     struct words arguments;
     struct words variables; /* NAME=value; of two with one name, the later counts */
     const char *directory;  /* or NULL */
+    const char *search;     /* folders to look in before those of PATH, or NULL */
     int rank_count;
 };
 
@@ -31,7 +23,11 @@ struct plan {
     int app_count, rank_count;
     int universe_size;
     struct words variables; /* for every app */
-    enum binding binding;
+    struct policy policy;
+    struct words lists; /* each rank's cores, if there is a rank file */
+    int reader;         /* the rank that gets the standard input, or -1 */
+    bool reports_seats;
+    bool is_held;       /* ranks wait in MPI_Init until a debugger has attached */
     bool merges_output; /* a rank's stdout and stderr are one pipe, which keeps their order */
     bool survives_deaths;
     bool is_profiled;

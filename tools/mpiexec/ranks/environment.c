@@ -1,21 +1,27 @@
 #include "mpiexec/ranks/environment.h"
 
 #include "mpiexec/agents/remote.h"
+#include "mpiexec/agents/tree.h"
 
 #include <string.h>
 #include <unistd.h>
 
 /* The starts of entries. */
-static const char *const of_any_host[] = {
-    "HOSTNAME=", "HOST=",         "DISPLAY=",         "XAUTHORITY=",         "WAYLAND_DISPLAY=",
-    "SSH_",      "KRB5CCNAME=",   "XDG_RUNTIME_DIR=", "XDG_SESSION_",        "DBUS_SESSION_",
-    "SLURMD_",   "SLURM_NODEID=", "SLURM_TOPOLOGY_",  "SLURM_CPUS_ON_NODE=", NULL};
-static const char *const set_by_srun[] = {"CUDA_VISIBLE_DEVICES=",
-                                          "ROCR_VISIBLE_DEVICES=",
-                                          "GPU_DEVICE_ORDINAL=",
-                                          "ZE_AFFINITY_MASK=",
-                                          "TMPDIR=",
-                                          NULL};
+static const char *const of_any_host[] = {"HOSTNAME=",        "HOST=",
+                                          "DISPLAY=",         "XAUTHORITY=",
+                                          "WAYLAND_DISPLAY=", "SSH_",
+                                          "KRB5CCNAME=",      "XDG_RUNTIME_DIR=",
+                                          "XDG_SESSION_",     "DBUS_SESSION_",
+                                          "SLURMD_",          "SLURM_NODEID=",
+                                          "SLURM_TOPOLOGY_",  "SLURM_CPUS_ON_NODE=",
+                                          "PBS_NODENUM=",     "PBS_TASKNUM=",
+                                          "PBS_VNODENUM=",    NULL};
+static const char *const set_by_batch_system[] = {"CUDA_VISIBLE_DEVICES=",
+                                                  "ROCR_VISIBLE_DEVICES=",
+                                                  "GPU_DEVICE_ORDINAL=",
+                                                  "ZE_AFFINITY_MASK=",
+                                                  "TMPDIR=",
+                                                  NULL};
 
 static bool starts_with_any(const char *entry, const char *const *starts) {
     while (*starts && strncmp(entry, *starts, strlen(*starts)) != 0) starts++;
@@ -30,7 +36,7 @@ static bool travels(const char *entry, struct words exported) {
     for (int i = 0; i < exported.count; i++)
         if (has_name(entry, exported.entries[i], strlen(exported.entries[i]))) return true;
     return !starts_with_any(entry, of_any_host) &&
-           !(remote.uses_srun && starts_with_any(entry, set_by_srun));
+           !(remote.system && starts_with_any(entry, set_by_batch_system));
 }
 
 struct words environment_to_travel(struct words exported) {
@@ -38,6 +44,15 @@ struct words environment_to_travel(struct words exported) {
     for (char **entry = environ; *entry; entry++)
         if (travels(*entry, exported)) words_add(&result, *entry);
     return result;
+}
+
+struct words environment_of_app(const struct plan *plan, const struct app *app) {
+    struct words environment = {0};
+    for (char **entry = environ; *entry; entry++) words_add(&environment, *entry);
+    if (!tree_is_root()) environment_set_all(&environment, plan->inherited);
+    environment_set_all(&environment, plan->variables);
+    environment_set_all(&environment, app->variables);
+    return environment;
 }
 
 void environment_set(struct words *environment, const char *entry) {

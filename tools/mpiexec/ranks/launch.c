@@ -4,8 +4,11 @@
 #include "mpiexec/agents/streams.h"
 #include "mpiexec/agents/tree.h"
 #include "mpiexec/diagnosis/deadlock_detector.h"
+#include "mpiexec/diagnosis/debugger.h"
+#include "mpiexec/diagnosis/leftovers.h"
 #include "mpiexec/diagnosis/probe.h"
 #include "mpiexec/fail.h"
+#include "mpiexec/pmi/barrier.h"
 #include "mpiexec/profile/profile.h"
 #include "mpiexec/ranks/environment.h"
 #include "mpiexec/ranks/ranks.h"
@@ -51,7 +54,7 @@ static void launch_open(int number, struct plan plan) {
     ranks_start(launch);
 }
 
-static void send_to_hosts(int number, struct plan *plan, const char **host_of,
+static void send_to_hosts(int number, struct plan *plan, const struct host **host_of,
                           struct words exported) {
     plan->directory = get_current_dir_name();
     if (!plan->directory) err(EXIT_USAGE, "cannot find the current directory");
@@ -59,8 +62,7 @@ static void send_to_hosts(int number, struct plan *plan, const char **host_of,
     umask((mode_t)plan->file_mask);
     plan->inherited = environment_to_travel(exported);
     plan->agent_of = must_allocate((size_t)plan->rank_count, sizeof *plan->agent_of);
-    for (int rank = 0; rank < plan->rank_count; rank++)
-        plan->agent_of[rank] = tree_agent_on(host_of[rank]);
+    tree_grow(host_of, plan->rank_count, plan->agent_of);
     struct bytes bytes = {0};
     plan_encode(plan, &bytes);
     tree_send_down(EVERY_AGENT,
@@ -68,7 +70,7 @@ static void send_to_hosts(int number, struct plan *plan, const char **host_of,
     bytes_free(&bytes);
 }
 
-void launch_start(struct plan plan, const char **host_of, struct words exported) {
+void launch_start(struct plan plan, const struct host **host_of, struct words exported) {
     static int job_count;
     must((int)getrandom(&plan.key, sizeof plan.key, 0), "draw the job's key");
     must((int)getrandom(plan.secret, sizeof plan.secret, 0), "draw the job's secret");
@@ -91,17 +93,30 @@ static bool take_job(const struct message *message) {
     return true;
 }
 
+void launch_release(struct launch *launch) {
+    if (tree_is_root()) tree_send_down(EVERY_AGENT, launch_message(launch, MESSAGE_RELEASE, 0, 0));
+    launch->plan.is_held = false;
+    ranks_release(launch);
+}
+
 bool launch_take(const struct message *message) {
     struct launch *launch = launches;
     while (launch && launch->number != message->job) launch = launch->next;
     if (message->kind == MESSAGE_JOB) return !launch && take_job(message);
     if (!launch || !launch->plan.agent_of) return false;
     if (message->rank < 0 || message->rank >= launch->plan.rank_count) return false;
-    if (message->kind == MESSAGE_SNAPSHOTS) return detector_take(message);
-    if (message->kind == MESSAGE_PROFILE) return profile_take(launch, message);
-    if (message->kind == MESSAGE_PROBE) {
-        probe_begin(launch, (uint32_t)message->number);
+    switch (message->kind) {
+    case MESSAGE_SNAPSHOTS: return detector_take(message);
+    case MESSAGE_PROFILE: return profile_take(launch, message);
+    case MESSAGE_LEFTOVERS: return leftovers_take(launch, message);
+    case MESSAGE_PMI_ARRIVED:
+    case MESSAGE_PMI_OVER: return barrier_take(launch, message);
+    case MESSAGE_STARTED:
+        debugger_note_process(launch, message->rank, message->number);
         return true;
+    case MESSAGE_PROBE: probe_begin(launch, (uint32_t)message->number); return true;
+    case MESSAGE_RELEASE: launch_release(launch); return true;
+    default: break;
     }
     return message->kind >= MESSAGE_DATA ? streams_take(launch, message)
                                          : rounds_take(launch, message);

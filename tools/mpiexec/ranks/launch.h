@@ -1,7 +1,8 @@
 /* One job, as an agent sees it. Each part of the agent keeps its own state here. */
 #pragma once
 
-#include "mpiexec/placement/placement.h"
+#include "mpiexec/placement/seat.h"
+#include "mpiexec/plan/hosts.h"
 #include "mpiexec/plan/plan.h"
 
 struct launch {
@@ -11,8 +12,9 @@ struct launch {
     int32_t *host_of; /* as in a job_layout */
     int this_host;    /* -1 if no rank is here */
     int local_count;
-    char name[32]; /* of the socket that this host's ranks call */
-    struct placements placements;
+    char name[32];      /* of the socket that this host's ranks call */
+    struct seat *seats; /* of this host's ranks */
+    struct barrier *barrier;
     struct programs *programs;
     struct ranks *ranks;
     struct rounds *rounds;
@@ -23,7 +25,10 @@ extern struct launch *launches;
 
 /* At the root: completes the plan, and starts the job on every host that `host_of` names (see
  * `options`). `exported` names variables that travel although they describe a host. */
-void launch_start(struct plan plan, const char **host_of, struct words exported);
+void launch_start(struct plan plan, const struct host **host_of, struct words exported);
+
+/* Lets the ranks of a held job go on, here and below. */
+void launch_release(struct launch *launch);
 
 /* Takes a message that concerns one job, and returns whether it makes sense. */
 bool launch_take(const struct message *message);

@@ -6,11 +6,16 @@
 #include "mpiexec/agents/rounds.h"
 #include "mpiexec/agents/streams.h"
 #include "mpiexec/agents/tree.h"
+#include "mpiexec/diagnosis/debugger.h"
+#include "mpiexec/diagnosis/leftovers.h"
 #include "mpiexec/diagnosis/probe.h"
 #include "mpiexec/events.h"
 #include "mpiexec/fail.h"
-#include "mpiexec/placement/cpus.h"
+#include "mpiexec/placement/picture.h"
+#include "mpiexec/placement/placement.h"
+#include "mpiexec/pmi/server.h"
 #include "mpiexec/profile/profile.h"
+#include "mpiexec/ranks/seating.h"
 #include "mpiexec/ranks/spawn.h"
 #include "mpiexec/signals/interrupt.h"
 #include "mpiexec/verdict.h"
@@ -37,11 +42,13 @@ struct rank {
     int64_t check_at;
     char *scratch_file;
     bool has_joined, has_finalized; /* the latest member, that is */
+    struct pmi_client pmi;
 };
 
 struct ranks {
     int listener;
     bool is_crowded;
+    int first_with[2]; /* 1 + the first rank with another library, and with Tutti */
     struct rank all[]; /* in rising order */
 };
 
@@ -84,6 +91,9 @@ static void retire_if_ended(struct rank *rank) {
     if (rank->child || rank->member) return;
     last_unretired = running_count == 1 && interrupt_awaits_orphans() ? rank : NULL;
     if (last_unretired) return;
+    const int *first_with = rank->launch->ranks->first_with;
+    if (running_count == 1 && !first_with[false] && !first_with[true])
+        spawn_warn_if_isolated(rank->launch);
     rounds_retire(rank->launch, rank->number, rank->exit_code);
     running_count--;
 }
@@ -131,6 +141,8 @@ static void take_report(struct rank *rank, struct bootstrap_report *report) {
         free(rank->scratch_file);
         rank->scratch_file = must_format("%s", report->message);
     }
+    if (report->kind == BOOTSTRAP_LEFTOVERS)
+        leftovers_note(rank->launch, rank->number, report->message);
     if (report->kind == BOOTSTRAP_ABANDONED)
         rounds_abandon(rank->launch, rank->number, report->number);
     if (report->kind == BOOTSTRAP_SPAWNED_FAILED)
@@ -188,11 +200,25 @@ static enum bootstrap_answer answer_to(const struct bootstrap_hello *hello, stru
     return rank->has_joined ? ANSWER_TAKEN : ANSWER_REFUSED;
 }
 
+void ranks_note_library(struct launch *launch, int number, bool is_tutti) {
+    const struct rank *rank = find_rank(launch, number);
+    int *first_with = launch->ranks->first_with;
+    if (rank->has_joined || rank->pmi.stage || first_with[is_tutti]) return;
+    first_with[is_tutti] = 1 + number;
+    if (first_with[!is_tutti])
+        verdict_record(VERDICT_FATAL, EXIT_FAILURE,
+                       "rank %d uses Tutti, but rank %d another MPI library; if that runs in a "
+                       "container, let it see Tutti's folder",
+                       first_with[true] - 1, first_with[false] - 1);
+}
+
 static void add_member(struct rank *rank, int connection, struct bootstrap_welcome *welcome) {
     struct launch *launch = rank->launch;
     int ends[2];
     must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), "open a line to a rank");
     rank->member = bootstrap_peer(connection);
+    if (rank->member != rank->child) debugger_note_process(launch, rank->number, rank->member);
+    ranks_note_library(launch, rank->number, true);
     rank->line = ends[0];
     rank->has_joined = true;
     rank->has_finalized = false;
@@ -201,7 +227,7 @@ static void add_member(struct rank *rank, int connection, struct bootstrap_welco
     welcome->size = launch->plan.rank_count;
     welcome->slot_count = launch->plan.universe_size;
     welcome->app_number = plan_app_of(&launch->plan, rank->number);
-    welcome->first_cpu = placement_of(&launch->placements, local_index_of(rank)).first_cpu;
+    welcome->first_cpu = launch->seats[local_index_of(rank)].first_cpu;
     welcome->crowded = launch->ranks->is_crowded;
     int descriptors[] = {[WELCOME_MEMORY] = round->memory_file, [WELCOME_LINE] = ends[1]};
     bootstrap_send(connection, welcome, sizeof *welcome, descriptors); /* if not, it hangs up */
@@ -224,11 +250,8 @@ static void take_hello(void *subject) {
     free(caller);
 }
 
-static void take_call(void *subject) {
-    struct launch *launch = subject;
-    int connection = accept4(launch->ranks->listener, NULL, NULL, SOCK_CLOEXEC);
-    if (connection < 0 && (errno == EAGAIN || errno == ECONNABORTED)) return;
-    if (bootstrap_peer(must(connection, "accept a rank's call")) <= 0) {
+void ranks_take_connection(struct launch *launch, int connection) {
+    if (bootstrap_peer(connection) <= 0) {
         close(connection);
         return;
     }
@@ -237,21 +260,49 @@ static void take_call(void *subject) {
     events_watch(connection, EPOLLIN, take_hello, caller);
 }
 
+static void take_call(void *subject) {
+    struct launch *launch = subject;
+    int connection = accept4(launch->ranks->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (connection < 0 && (errno == EAGAIN || errno == ECONNABORTED)) return;
+    ranks_take_connection(launch, must(connection, "accept a rank's call"));
+}
+
+void ranks_release(struct launch *launch) {
+    if (!launch->ranks) return;
+    events_watch(launch->ranks->listener, EPOLLIN, take_call, launch);
+    for (int i = 0; i < launch->local_count; i++) pmi_serve(&launch->ranks->all[i].pmi);
+}
+
+void ranks_end_barrier(struct launch *launch) {
+    for (int i = 0; i < launch->local_count; i++) pmi_end_barrier(&launch->ranks->all[i].pmi);
+}
+
 static void start_listening(struct launch *launch) {
     uint64_t random;
     must((int)getrandom(&random, sizeof random, 0), "draw the job's name");
     snprintf(launch->name, sizeof launch->name, "tutti-%016" PRIx64, random);
-    int listener = must(bootstrap_listen(launch->name), "open the job's socket");
-    launch->ranks->listener = listener;
-    events_watch(listener, EPOLLIN, take_call, launch);
+    launch->ranks->listener = must(bootstrap_listen(launch->name), "open the job's socket");
+}
+
+/* The rank's own pipe carries the line from any host, and ahead of the rank's output. */
+static void report_seat(int rank, const struct seat *seat, int pipe) {
+    char *line = picture_of_seat(rank, tree_own_host() ?: hosts_own_name(), seat);
+    dprintf(pipe, "%s", line);
+    free(line);
 }
 
 static void start_rank(struct rank *rank) {
     struct launch *launch = rank->launch;
     struct pipes output = streams_open_output(launch, rank->number);
     int input = streams_open_input(launch, rank->number);
-    const cpu_set_t *bound = placement_of(&launch->placements, local_index_of(rank)).bound;
-    rank->child = spawn_rank(launch, rank->number, (struct surroundings){input, output, bound});
+    const struct seat *seat = &launch->seats[local_index_of(rank)];
+    if (launch->plan.reports_seats) report_seat(rank->number, seat, output.err);
+    int pmi_socket = pmi_open(&rank->pmi, launch, rank->number);
+    struct surroundings surroundings = {input, output, seat->is_bound ? &seat->cpus : NULL,
+                                        local_index_of(rank), pmi_socket};
+    rank->child = spawn_rank(launch, rank->number, surroundings);
+    debugger_note_process(launch, rank->number, rank->child);
+    close(pmi_socket);
     running_count += rank->child != 0;
     pipes_close(output);
     if (input >= 0) close(input);
@@ -265,15 +316,12 @@ void ranks_start(struct launch *launch) {
     launch->ranks = ranks;
     for (int number = 0, i = 0; i < count; number++)
         if (launch_has_rank(launch, number))
-            ranks->all[i++] = (struct rank){launch, number, .line = -1};
+            ranks->all[i++] = (struct rank){launch, number, .line = -1, .pmi.socket = -1};
     start_listening(launch);
-    if (!spawn_prepare(launch)) return;
-    if (!placement_choose(&launch->placements, count, launch->plan.binding))
-        verdict_record(VERDICT_FATAL, EXIT_FAILURE,
-                       "cannot follow --bind-to: hwloc is missing, or finds no such part in this "
-                       "machine");
+    if (!spawn_prepare(launch) || !seating_choose(launch)) return;
     for (int i = 0; i < count && !verdict_is_fatal(); i++) start_rank(&ranks->all[i]);
-    ranks->is_crowded = count > 1 && count > cpus_capacity();
+    ranks->is_crowded = placement_is_crowded(launch->seats, count);
+    if (!launch->plan.is_held) ranks_release(launch);
 }
 
 static void record_death(const struct rank *rank, const char *how) {
@@ -286,6 +334,8 @@ static void record_death(const struct rank *rank, const char *how) {
 
 static void judge_exit(struct rank *rank, int status) {
     char how[160];
+    bool uses_pmi = rank->pmi.stage == PMI_JOINED || rank->pmi.stage == PMI_AT_BARRIER;
+    bool has_finalized = !uses_pmi && (rank->has_joined ? rank->has_finalized : rank->pmi.stage);
     if (WIFSIGNALED(status)) {
         rank->exit_code = EXIT_SIGNAL_BASE + WTERMSIG(status);
         snprintf(how, sizeof how, "was killed by signal %d, %s", WTERMSIG(status),
@@ -293,14 +343,17 @@ static void judge_exit(struct rank *rank, int status) {
         record_death(rank, how);
     } else if (WEXITSTATUS(status)) {
         rank->exit_code = WEXITSTATUS(status);
-        const char *when = rank->has_finalized ? " after MPI_Finalize"
-                           : rank->has_joined  ? " before MPI_Finalize"
-                                               : "";
+        const char *when = has_finalized                  ? " after MPI_Finalize"
+                           : rank->has_joined || uses_pmi ? " before MPI_Finalize"
+                                                          : "";
         snprintf(how, sizeof how, "exited with code %d%s", rank->exit_code, when);
-        if (rank->has_finalized)
+        if (has_finalized)
             verdict_record(VERDICT_FAILED_LATE, rank->exit_code, "rank %d %s", rank->number, how);
         else
             record_death(rank, how);
+    } else if (uses_pmi && rank->launch->plan.rank_count > 1) {
+        rank->exit_code = EXIT_FAILURE; /* its library would wait for it for ever */
+        record_death(rank, "exited without calling MPI_Finalize");
     }
 }
 
@@ -309,6 +362,7 @@ void ranks_take_exit(pid_t pid, int status) {
     for (struct rank *rank = NULL; (rank = next_rank(rank));) {
         if (rank->child != pid && rank->member != pid) continue;
         hear(rank);
+        pmi_hear(&rank->pmi);
         judge_exit(rank, status);
         drop_member_if_dead(rank);
         if (rank->child != pid) continue;

@@ -6,10 +6,14 @@
 #include "mpiexec/fail.h"
 #include "mpiexec/placement/cpus.h"
 #include "mpiexec/ranks/environment.h"
+#include "mpiexec/ranks/identity.h"
+#include "mpiexec/ranks/interface.h"
+#include "mpiexec/ranks/isolation.h"
 #include "mpiexec/verdict.h"
 #include "redirect/redirect.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,12 +31,12 @@ struct program {
     char *directory; /* NULL for the agent's own */
     char *directory_variable;
     struct redirection redirection;
+    bool is_redirected;
     struct words environment;
 };
 
 struct programs {
-    /* Every app's environment points at these. The second is rewritten for each rank. */
-    char job_variable[64], rank_variable[32], size_variable[32];
+    char job_variable[64], *interface; /* every app's environment points at these */
     struct program of_app[];
 };
 
@@ -48,17 +52,14 @@ void spawn_note_inheritance(void) {
 static void make_environment(const struct launch *launch, const struct app *app,
                              struct program *program) {
     struct words *environment = &program->environment;
-    for (char **entry = environ; *entry; entry++) words_add(environment, *entry);
-    if (!tree_is_root()) environment_set_all(environment, launch->plan.inherited);
+    *environment = environment_of_app(&launch->plan, app);
     if (app->directory) {
         program->directory_variable = must_format("PWD=%s", program->directory);
         environment_set(environment, program->directory_variable);
     }
-    environment_set_all(environment, launch->plan.variables);
-    environment_set_all(environment, app->variables);
+    if (launch->programs->interface) environment_set(environment, launch->programs->interface);
     environment_set(environment, launch->programs->job_variable);
-    environment_set(environment, launch->programs->rank_variable);
-    environment_set(environment, launch->programs->size_variable);
+    identity_add(environment);
 }
 
 /* A new string: `name` as seen from `directory`, which may be NULL. */
@@ -80,16 +81,21 @@ static char *try_program(const char *start, const char *directory, const char *n
     return NULL;
 }
 
-/* Looks in PATH as a shell does, then in the app's directory, then in mpiexec's. */
-static char *find_program(const char *start, const char *directory, const char *name) {
-    const char *search = getenv("PATH");
-    char *path = NULL;
+static char *try_along(const char *start, const char *folders, const char *name, int *cause) {
+    char *list = must_format("%s", folders), *rest = list, *path = NULL;
+    while (rest && !path) path = try_program(start, strsep(&rest, ":"), name, cause);
+    free(list);
+    return path;
+}
+
+/* Looks in the folders of -path, then in PATH as a shell does, then in the app's directory, then in
+ * mpiexec's. */
+static char *find_program(const char *start, const char *directory, const struct app *app) {
+    const char *name = *app->arguments.entries;
     int cause = ENOENT;
-    if (!strchr(name, '/')) {
-        char *list = must_format("%s", search ? search : "/usr/bin:/bin"), *rest = list;
-        while (rest && !path) path = try_program(start, strsep(&rest, ":"), name, &cause);
-        free(list);
-    }
+    char *path = app->search ? try_along(start, app->search, name, &cause) : NULL;
+    if (!path && !strchr(name, '/'))
+        path = try_along(start, getenv("PATH") ?: "/usr/bin:/bin", name, &cause);
     if (!path && directory) path = try_program(start, directory, name, &cause);
     if (!path) path = try_program(start, ".", name, &cause);
     if (!path)
@@ -124,7 +130,8 @@ static bool prepare_program(const struct launch *launch, const char *start, int 
     if (error)
         verdict_record(VERDICT_FATAL, EXIT_USAGE, "%s", error_message(error));
     else
-        program->path = find_program(start, program->directory, app->arguments.entries[0]);
+        program->path = find_program(start, program->directory, app);
+    program->is_redirected = settings.redirect;
     if (program->path)
         program->redirection = redirect_command(program->path, app->arguments.entries);
     environ = own_environment;
@@ -133,10 +140,10 @@ static bool prepare_program(const struct launch *launch, const char *start, int 
     return program->path;
 }
 
-/* The root agent holds two sockets for each rank and a claim on a CPU, and its front process two
+/* The root agent holds three sockets for each rank and a claim on a CPU, and its front process two
  * pipes. Any other agent holds them all. */
 static bool check_descriptor_limit(int rank_count) {
-    int64_t needed = (tree_is_root() ? 2L : 4L) * rank_count +
+    int64_t needed = (tree_is_root() ? 3L : 5L) * rank_count +
                      min64(rank_count, CPU_COUNT(cpus_allowed())) + SPARE_DESCRIPTORS;
     if (inherited_limit.rlim_max >= (rlim_t)needed) return true;
     verdict_record(VERDICT_FATAL, EXIT_FAILURE,
@@ -150,9 +157,8 @@ bool spawn_prepare(struct launch *launch) {
     struct programs *programs = launch->programs =
         must_allocate(1, sizeof *programs + (size_t)plan->app_count * sizeof(struct program));
     snprintf(programs->job_variable, sizeof programs->job_variable, "TUTTI_JOB=%s", launch->name);
-    snprintf(programs->rank_variable, sizeof programs->rank_variable, "TUTTI_RANK=");
-    snprintf(programs->size_variable, sizeof programs->size_variable, "TUTTI_SIZE=%d",
-             plan->rank_count);
+    if (tree_own_interface() && !(programs->interface = interface_entry(tree_own_interface())))
+        return false;
     char *here = plan->directory ? NULL : get_current_dir_name();
     bool is_ready = true;
     for (int app = 0, rank = 0; app < plan->app_count; app++)
@@ -171,6 +177,7 @@ static void become_rank(const struct program *program, char **arguments,
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent) return;
     if (surroundings->input >= 0 && dup2(surroundings->input, STDIN_FILENO) < 0) return;
     if (dup2(output.out, STDOUT_FILENO) < 0 || dup2(output.err, STDERR_FILENO) < 0) return;
+    if (fcntl(surroundings->pmi_socket, F_SETFD, 0)) return;
     if (program->directory && chdir(program->directory)) return;
     if (bound && sched_setaffinity(0, sizeof *bound, bound)) return;
     setrlimit(RLIMIT_NOFILE, &inherited_limit);
@@ -202,7 +209,7 @@ pid_t spawn_rank(struct launch *launch, int rank, struct surroundings surroundin
     struct programs *programs = launch->programs;
     int app = plan_app_of(&launch->plan, rank);
     char **arguments = launch->plan.apps[app].arguments.entries;
-    snprintf(programs->rank_variable, sizeof programs->rank_variable, "TUTTI_RANK=%d", rank);
+    identity_describe(launch, rank, surroundings.local_rank, surroundings.pmi_socket);
     pid_t child = start_process(&programs->of_app[app], arguments, &surroundings);
     if (child > 0) return child;
     /* The program itself was found earlier. */
@@ -210,4 +217,13 @@ pid_t spawn_rank(struct launch *launch, int rank, struct surroundings surroundin
     verdict_record(VERDICT_FATAL, EXIT_CANNOT_RUN, "cannot run %s as rank %d: %s", arguments[0],
                    rank, cause);
     return 0;
+}
+
+void spawn_warn_if_isolated(const struct launch *launch) {
+    for (int app = 0; launch->plan.rank_count > 1 && app < launch->plan.app_count; app++) {
+        const struct program *program = &launch->programs->of_app[app];
+        if (program->path)
+            isolation_warn(program->path, launch->plan.apps[app].arguments, program->is_redirected,
+                           launch->plan.rank_count);
+    }
 }

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "mpiexec/agents/agent.h"
 #include "mpiexec/fail.h"
-#include "mpiexec/plan/options.h"
+#include "mpiexec/options/options.h"
 #include "mpiexec/signals/interrupt.h"
 
 #include <errno.h>

@@ -4,8 +4,10 @@
 
 #include "base/clock.h"
 #include "mpiexec/fail.h"
-#include "mpiexec/plan/options.h"
+#include "mpiexec/options/options.h"
+#include "mpiexec/stdio/pattern.h"
 #include "mpiexec/stdio/pipes.h"
+#include "mpiexec/stdio/sink.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -23,17 +25,11 @@ enum {
 
 static const int64_t never = INT64_MAX;
 
-struct sink {
-    int descriptor;
-    int failure;
-    struct source *owner; /* whose line is unfinished on it */
-    int64_t owned_until;
-};
-
 struct source {
     int rank;
     int reading_end; /* -1 after the end of input */
     struct sink *sink;
+    struct sink *copy; /* gets the bytes as they come, or is NULL */
     char *held;
     size_t length, capacity;
     size_t whole_length; /* of the finished lines in `held` */
@@ -41,45 +37,39 @@ struct source {
     bool is_binary;
 };
 
-static struct sink out_sink = {.descriptor = STDOUT_FILENO},
-                   err_sink = {.descriptor = STDERR_FILENO};
 static struct source **sources;
 static struct pollfd *watched; /* the sources, the channel, and the ending */
 static int source_count, channel;
 
-static void add_source(int rank, int reading_end, struct sink *sink) {
+static void add_source(int rank, int reading_end, int stream) {
+    if (options.routing.joins_errors) stream = STDOUT_FILENO;
+    struct sink *file = sink_of_rank(rank, stream), *copy = options.routing.copies ? file : NULL;
+    struct sink *sink = file && !copy ? file : sink_standard(stream);
     size_t count = (size_t)++source_count;
     sources = must_exist(reallocarray(sources, count, sizeof(struct source *)));
     watched = must_exist(reallocarray(watched, count + 2, sizeof *watched));
     sources[count - 1] = must_allocate(1, sizeof(struct source));
-    *sources[count - 1] = (struct source){rank, reading_end, sink, .show_at = never};
+    *sources[count - 1] = (struct source){rank, reading_end, sink, copy, .show_at = never};
 }
 
 static void receive_sources(void) {
     if (channel < 0) return;
     int rank;
     for (struct pipes pipes; pipes_receive(channel, &rank, &pipes);) {
-        if (pipes.out != pipes.err) add_source(rank, pipes.out, &out_sink);
-        add_source(rank, pipes.err, &err_sink);
+        if (pipes.out != pipes.err) add_source(rank, pipes.out, STDOUT_FILENO);
+        add_source(rank, pipes.err, STDERR_FILENO);
     }
     if (errno != EAGAIN) channel = -1;
-}
-
-static void sink_write(struct sink *sink, const char *bytes, size_t length) {
-    for (const char *end = bytes + length; bytes < end && !sink->failure;) {
-        ssize_t written = write(sink->descriptor, bytes, (size_t)(end - bytes));
-        if (written >= 0)
-            bytes += written;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = sink->descriptor, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            sink->failure = errno;
-    }
 }
 
 static void sink_end_line(struct sink *sink) {
     if (sink->owner && !sink->owner->is_binary) sink_write(sink, "\n", 1);
     sink->owner = NULL;
+}
+
+static void write_tag(int rank, FILE *stream) {
+    if (options.routing.has_timestamps) pattern_write("[%T] ", rank, stream);
+    if (options.routing.prefix) pattern_write(options.routing.prefix, rank, stream);
 }
 
 static void write_tagged(const struct source *source, size_t length) {
@@ -89,7 +79,7 @@ static void write_tagged(const struct source *source, size_t length) {
     for (const char *line = source->held, *end = line + length; line < end;) {
         const char *newline = memchr(line, '\n', (size_t)(end - line));
         const char *next = newline ? newline + 1 : end;
-        if (line > source->held || !source->sink->owner) fprintf(stream, "[%d] ", source->rank);
+        if (line > source->held || !source->sink->owner) write_tag(source->rank, stream);
         fwrite(line, 1, (size_t)(next - line), stream);
         line = next;
     }
@@ -101,7 +91,7 @@ static void write_tagged(const struct source *source, size_t length) {
 static void source_show(struct source *source, size_t length) {
     struct sink *sink = source->sink;
     if (sink->owner != source) sink_end_line(sink);
-    if (options.tag_output)
+    if (options.routing.prefix || options.routing.has_timestamps)
         write_tagged(source, length);
     else
         sink_write(sink, source->held, length);
@@ -128,6 +118,7 @@ static void source_read(struct source *source, int64_t now) {
         return;
     }
     size_t length = (size_t)result;
+    if (source->copy) sink_write(source->copy, bytes, length);
     if (source->length + length > source->capacity) {
         source->capacity = 2 * (source->length + length);
         source->held = must_exist(realloc(source->held, source->capacity));
@@ -198,6 +189,18 @@ static void drop_pipes_still_open(int64_t now) {
     }
 }
 
+void output_prepare(void) {
+    const struct routing *routing = &options.routing;
+    bool has_files = routing->files[0] || routing->files[1];
+    options.plan.merges_output = routing->joins_errors || (!has_files && pipes_should_merge());
+    pattern_note_start();
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO - routing->joins_errors; stream++) {
+        const struct sink *file = sink_of_rank(0, stream);
+        if (file && file->failure)
+            errx(EXIT_USAGE, "cannot write %s: %s", file->path, strerror(file->failure));
+    }
+}
+
 void output_relay(int pipe_channel, int ending) {
     channel = pipe_channel;
     watched = must_allocate(2, sizeof *watched);
@@ -209,8 +212,6 @@ void output_relay(int pipe_channel, int ending) {
 }
 
 void output_say(const char *text, size_t length) {
-    sink_end_line(&err_sink);
-    sink_write(&err_sink, text, length);
+    sink_end_line(sink_standard(STDERR_FILENO));
+    sink_write(sink_standard(STDERR_FILENO), text, length);
 }
-
-int output_failure(void) { return out_sink.failure ? out_sink.failure : err_sink.failure; }
