@@ -1,4 +1,4 @@
-# The prefix's pkg-config files and manual pages.
+# The prefix's pkg-config files, environment module and manual pages.
 function(pkg_config_file NAME ALIASES FLAGS LIBRARIES)
   configure_file(tutti.pc.in ${PREFIX}/lib/pkgconfig/${NAME}.pc @ONLY)
   foreach(alias ${ALIASES})
@@ -10,6 +10,8 @@ pkg_config_file(tutti "mpi;mpi-c;mpi-cxx" "" -lmpi_abi)
 if(TARGET mpifort_abi)
   pkg_config_file(tutti-fort mpi-fort -fallow-argument-mismatch "-lmpifort_abi -lmpi_abi")
 endif()
+
+configure_file(tutti.module.in ${PREFIX}/share/modulefiles/tutti/${PROJECT_VERSION} @ONLY)
 
 if(TUTTI_VARIANT STREQUAL release AND NOT CMAKE_CROSSCOMPILING)
   add_custom_command(OUTPUT ${PREFIX}/share/man/man1/tutti.1
