@@ -91,16 +91,19 @@ class Mismatches(CommandTest):
 
 
 class Leftovers(CommandTest):
-    def test_a_line_for_each_rank(self):
+    def test_one_line_for_the_job(self):
         for way in (TEAM, NETWORK):
             done = run(way, "send*3,2/nothing irecv/irecv")
-            self.assertEqual(done.returncode, 0)
-            self.assertEqual(sorted(done.stderr.splitlines()), [
-                "tutti: rank 0 finalized with 1 pending request "
-                "(receive from rank 1 with tag 6 on MPI_COMM_WORLD)",
-                "tutti: rank 1 finalized with 3 unreceived messages "
-                "(such as 8 bytes from world rank 0 with tag 5) and 1 pending request "
-                "(receive from rank 0 with tag 6 on MPI_COMM_WORLD)"])
+            self.assertEqual((done.returncode, done.stderr), (
+                0, "tutti: rank 0 finalized with 1 pending request (receive from rank 1 with tag 6 "
+                   "on MPI_COMM_WORLD); 1 more rank had leftovers; TUTTI_LEFTOVERS=ignore hides "
+                   "this line\n"))
+
+    def test_both_kinds(self):
+        self.assertEqual(run(NETWORK, "send*3,2/nothing nothing/irecv").stderr,
+                         "tutti: rank 1 finalized with 3 unreceived messages (such as 8 bytes from "
+                         "world rank 0 with tag 5) and 1 pending request (receive from rank 0 with "
+                         "tag 6 on MPI_COMM_WORLD); TUTTI_LEFTOVERS=ignore hides this line\n")
 
     def test_the_line_can_be_turned_off(self):
         self.assertEqual(self.lines_of(run(TEAM, "send", {"TUTTI_LEFTOVERS": "ignore"})), [])
