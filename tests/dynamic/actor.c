@@ -25,7 +25,8 @@ static MPI_Comm meet(char **argv) {
     } else if (is(argv[1], "join")) {
         MPI_Comm_join((int)strtol(argv[2], NULL, 10), &inter);
     } else if (is(argv[1], "spawn")) {
-        MPI_Info info = info_of(*argv[2] ? "host" : "unused", *argv[2] ? argv[2] : "-", NULL);
+        const char *key = *argv[2] ? getenv("TEST_KEY") ?: "host" : "unused";
+        MPI_Info info = info_of(key, *argv[2] ? argv[2] : "-", NULL);
         MPI_Comm_spawn(argv[0], (char *[]){"child", "", argv[4], NULL}, 2, info, 0, WORLD, &inter,
                        MPI_ERRCODES_IGNORE);
         MPI_Info_free(&info);

@@ -88,8 +88,9 @@ class Jobs(CommandTest):
             end.close()
 
     def test_spawning_onto_other_hosts(self):
-        done = mpiexec("-n", 1, ACTOR, "spawn", "a,b", "work", "work")
-        self.assertEqual(self.lines_of(done), ["child far", "spawn near"])
+        for key in ("host", "hosts"):
+            done = mpiexec("-n", 1, ACTOR, "spawn", "a,b", "work", "work", env={"TEST_KEY": key})
+            self.assertEqual(self.lines_of(done), ["child far", "spawn near"])
 
     def test_the_universe_has_room_and_is_inherited(self):
         command = ACTOR, "spawn", "", "count", "count"

@@ -111,6 +111,18 @@ static void test_failures(void) {
     EXPECT_EQUAL(try_spawn(self, 2, "soft", "0,3"), MPI_SUCCESS);
 }
 
+static void test_variables(void) {
+    place = info_of("env", "TEST_ONE=a b\r\n\nTEST_TWO==\n", NULL);
+    MPI_Comm inter = spawn("variables", 2, WORLD);
+    MPI_Comm_disconnect(&inter);
+    MPI_Info_free(&place);
+    EXPECT_ERROR(try_spawn(self, 2, "env", "A=1\nB"), MPI_ERR_INFO_VALUE, "env has \"B\"");
+}
+
+static void check_variables(void) {
+    EXPECT(!strcmp(getenv("TEST_ONE") ?: "", "a b") && !strcmp(getenv("TEST_TWO") ?: "", "="));
+}
+
 /* This is what clearenv leaves. */
 static void test_without_environment(void) {
     char **entries = environ;
@@ -128,6 +140,7 @@ static void be_child(MPI_Comm parent, char **arguments) {
     EXPECT(other == parent && !strcmp(name, "MPI_COMM_PARENT"));
     if (!strcmp(*arguments, "exercise")) exercise_all(parent, true);
     if (!strcmp(*arguments, "report")) report_start(parent, arguments + 1);
+    if (!strcmp(*arguments, "variables")) check_variables();
     if (!strcmp(*arguments, "stranger")) join_relatives(WORLD, parent, 0, true);
     if (!strcmp(*arguments, "sibling")) {
         MPI_Intercomm_merge(parent, true, &other);
@@ -155,6 +168,7 @@ int main(int argc, char **argv) {
     test_third_job();
     if (!is_far) test_several_commands();
     if (!is_far) test_failures();
+    if (!is_far) test_variables();
     if (!is_far) test_without_environment();
     EXPECT_EQUAL(has_network(), is_far);
     if (is_far) MPI_Info_free(&place);

@@ -22,6 +22,7 @@ add_library(fuzz_guided OBJECT EXCLUDE_FROM_ALL guided.c) # for the linter
 target_include_directories(fuzz_guided PRIVATE ..)
 
 fuzz_test(host_files 20000 host_files.c)
+fuzz_test(job_files 20000 job_files.c)
 fuzz_test(tuning_tables 20000 tuning_tables.c)
 fuzz_test(pmi_replies 10000 pmi_replies.c)
 fuzz_test(root_messages 3000 agent_messages.c)
@@ -37,6 +38,6 @@ if(NOT TUTTI_VARIANT STREQUAL release) # link-time optimisation leaves no calls 
   endforeach()
 endif()
 
-foreach(name host_files root_messages agent_messages)
+foreach(name host_files job_files root_messages agent_messages)
   target_link_libraries(test_fuzz_${name} PRIVATE launcher)
 endforeach()

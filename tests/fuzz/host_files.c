@@ -1,4 +1,4 @@
-/* Host files, lists of hosts, and Slurm's description of an allocation. */
+/* Host files, lists of hosts, and batch systems' descriptions of an allocation. */
 #include "fuzz/fuzz.h"
 #include "mpiexec/plan/mapping.h"
 
@@ -8,6 +8,8 @@ void fuzz_prepare(void) {
     fuzz_add_text("a\nb:4\n\nc slots=2 max_slots=8 # note\nd cpu = 3\n");
     fuzz_add_text("\xef\xbb\xbfme@a.example.org 2\r\n[fd00::2]:4\r\nn[08-10,3]x count=0\r\n");
     fuzz_add_text("a, b : 4,r[1-2]n[1,2]:3,fd00::1");
+    fuzz_add_text("a:2 user=me port=22 ifhn=10.0.0.1\n");
+    fuzz_add_text("a 2 all.q@a 0,0:0,1\nb 4 all.q@b UNDEFINED\n");
     fuzz_add_text("n[1-3],m;4(x2),3,1");
 }
 
@@ -37,6 +39,7 @@ static bool check(char *error, struct hosts *hosts) {
          host++) {
         REQUIRE(*host->name && *host->name != '-' && host->slots >= 0);
         REQUIRE(!strpbrk(host->name, " \t\r\n'\"`$;&|<>()[]*?\\/=,#"));
+        REQUIRE(!host->user || hosts_is_name(host->user));
         slots += host->slots;
     }
     bool is_accepted = !error;
@@ -69,6 +72,8 @@ static bool read_in_every_way(const char *input, size_t length, char *text) {
     char *error = hosts_parse_file(input, length, &hosts), *semicolon = strchr(text, ';');
     if (strlen(text) == length) check_retyped(text, !error, &hosts);
     bool is_accepted = check(error, &hosts);
+    is_accepted |= check(hosts_parse_grid_engine(input, length, &hosts), &hosts);
+    check(hosts_parse_lsf(text, &hosts), &hosts);
     if (semicolon) *semicolon = '\0';
     error =
         semicolon ? hosts_parse_slurm(text, semicolon + 1, &hosts) : hosts_parse_list(text, &hosts);

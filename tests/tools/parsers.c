@@ -1,6 +1,8 @@
 /* mpiexec's readers of host lists and of messages between agents, on good and on damaged input. */
+#include "job/foreign/layout.h"
 #include "mpiexec/plan/hosts.h"
 #include "mpiexec/plan/plan.h"
+#include "mpiexec/pmi/process_mapping.h"
 #include "support/expect.h"
 
 #include <string.h>
@@ -92,8 +94,8 @@ static struct bytes sample_plan(void) {
                         .universe_size = 5,
                         .variables = words,
                         .policy = {.bind = {LEVEL_CORE, 2}, .list = "1-2"},
-.lists = {(char *[]){"0", "1", "2", NULL}, 3},
-.reader = 2,
+                        .lists = {(char *[]){"0", "1", "2", NULL}, 3},
+                        .reader = 2,
                         .merges_output = true,
                         .survives_deaths = true,
                         .key = 7,
@@ -152,10 +154,27 @@ static void check_messages(void) {
     bytes_free(&bytes);
 }
 
+/* The library's own reader, which real launchers have tested, must find the same hosts. */
+static void check_process_mapping(uint64_t *state) {
+    enum { MOST = 60 };
+    int32_t host_of[MOST];
+    uint64_t found[MOST];
+    int size = (int)random_between(state, 1, MOST), each = (int)random_between(state, 1, 4);
+    int hosts = (int)random_between(state, 1, 5);
+    for (int rank = 0; rank < size; rank++)
+        host_of[rank] = random_next(state) % 20 ? rank / each % hosts : 0;
+    char text[KIB];
+    EXPECT(process_mapping_write(host_of, size, text, sizeof text));
+    EXPECT(layout_parse_mapping(text, size, found));
+    for (int rank = 0; rank < size; rank++) EXPECT_EQUAL(found[rank], host_of[rank]);
+    EXPECT(!process_mapping_write(host_of, size, text, strlen(text)));
+}
+
 int main(void) {
     uint64_t state = random_seed();
     check_hosts();
     for (int i = 0; i < 2000; i++) check_damaged_hosts(&state);
+    for (int i = 0; i < 2000; i++) check_process_mapping(&state);
     check_plans(&state);
     check_messages();
     return 0;

@@ -62,6 +62,44 @@ class Placement(CommandTest):
             done = self.with_two_cores(script, "-n", ranks, *SHOW_MASK, env=TWO_PACKAGES)
             self.assertEqual(self.masks(done), masks)
 
+    def test_threaded_ranks_get_cores_of_their_own(self):
+        for variable in ("OMP_NUM_THREADS=1", "OMP_PLACES=cores", "OMP_PROC_BIND=true"):
+            done = self.with_two_cores("true", "-n", 2, "-x", variable, *SHOW_MASK)
+            self.assertEqual(self.masks(done), [CPUS[:1], CPUS[1:]])
+        done = self.with_two_cores("true", "-n", 3, "-x", "OMP_NUM_THREADS=1", *SHOW_MASK)
+        self.assertEqual(self.masks(done), [CPUS] * 3)
+
+    def test_the_kernels_memory_domains_order_the_ranks(self):
+        script = f"""cd devices/system; mkdir -p node/node0 node/node2; echo 0,2 >node/has_cpu
+                     echo {CPUS[1]} >node/node0/cpulist; echo {CPUS[0]} >node/node2/cpulist"""
+        done = self.with_two_cores(script, "-n", 2, "-x", "OMP_NUM_THREADS=1", *SHOW_MASK)
+        self.assertEqual(self.masks(done), [CPUS[1:], CPUS[:1]])
+
+    def test_ranks_run_where_they_are_reported_to(self):
+        ranks = self.folder() / "ranks"
+        ranks.write_text("rank 0=far slot=1:0\nrank 1=localhost slot=0-1\nrank 2=far slot=0\n")
+        done = mpiexec("--report-bindings", "-rf", ranks, *SHOW_MASK,
+                       env={**TWO_PACKAGES, "TUTTI_RSH": f"'{self.rsh_with(TWO_PACKAGES)}'"})
+        self.assertEqual(sorted(done.stdout.splitlines()),
+                         [f"0 {CPUS[1]}", f"1 {CPUS[0]} {CPUS[1]}", f"2 {CPUS[0]}"])
+        self.assertRegex("\n".join(sorted(done.stderr.splitlines())),
+                         rf"\Arank 0 on far: \[\.]\[#] bound to CPU {CPUS[1]}\n"
+                         rf"rank 1 on \S+: \[#]\[#] bound to CPUs {CPUS[0]}[-,]{CPUS[1]}\n"
+                         rf"rank 2 on far: \[#]\[\.] bound to CPU {CPUS[0]}\Z")
+
+    def rsh_with(self, machine):
+        path = self.folder() / "rsh"
+        shape = machine["HWLOC_SYNTHETIC"]
+        path.write_text(f"#!/bin/sh\nHWLOC_SYNTHETIC='{shape}' exec sh -c \"$2\"")
+        path.chmod(0o755)
+        return path
+
+    def test_a_pattern_on_a_host_of_another_shape(self):
+        rsh = self.rsh_with({"HWLOC_SYNTHETIC": f"package:1 core:2 pu:1(indexes={CPU_LIST})"})
+        done = mpiexec("-H", "far", "--map-by", "ppr:1:socket", "true",
+                       env={**TWO_PACKAGES, "TUTTI_RSH": f"'{rsh}'"})
+        self.assert_ends(done, 1, "on far: .* the 2 packages of mpiexec's host, but this one has 1")
+
     def test_default_rank_count(self):
         siblings = f"devices/system/cpu/cpu{CPUS[0]}/topology"
         quota = """cd fs/cgroup; echo {0} 1000 >cpu.max; mkdir cpu
@@ -76,4 +114,6 @@ class Placement(CommandTest):
             self.assertEqual(self.lines_of(self.with_two_cores(script, "echo")), [""] * count)
 
 
+for name in [name for name in os.environ if name.startswith("OMP_")]:
+    del os.environ[name]
 unittest.main()

@@ -9,6 +9,16 @@ from remote import ACTOR, RemoteTest, main_inside, parent_of
 
 
 class RealSsh(RemoteTest):
+    def test_a_host_files_user_and_port(self):
+        hosts = self.folder() / "hosts"
+        hosts.write_text("host2 user=csh port=22\n")
+        done = mpiexec("-f", hosts, "sh", "-c", "echo ${SSH_CONNECTION##* }")
+        self.assertEqual(self.lines_of(done), ["22"])
+        hosts.write_text("host2 port=23\n")
+        self.assert_ends(mpiexec("-f", hosts, "true"), 1, "port 23: Connection refused")
+        hosts.write_text("host2 user=locked\n")
+        self.assert_ends(mpiexec("-f", hosts, "true"), 1, "locked@host2: Permission denied")
+
     def test_an_mpi_job_through_a_chain_of_logins(self):
         done = mpiexec("--host", "host1,host2:2,host3", "sh", "-c", 'echo $(uname -n) $("$@")',
                        "sh", ACTOR, "init", "introduce", "exchange=100000", "finalize",

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 static int launcher_line = -1;
+static bool has_own_network;
 
 static const char *launcher_name(void) {
     const char *name = getenv("TUTTI_JOB");
@@ -50,6 +51,7 @@ static int connect_by_descriptor(pid_t *agent) {
     bool is_sent = bootstrap_send(inherited, "\n", 1, (int[]){ends[1], ends[1]});
     close(ends[1]);
     if (!is_sent) close(ends[0]);
+    has_own_network = is_sent;
     return is_sent ? ends[0] : -1;
 }
 
@@ -192,7 +194,13 @@ static void resume(void) { report(BOOTSTRAP_RESUMED, 0, ""); }
 static void leave(void) { report(BOOTSTRAP_FINALIZED, 0, ""); }
 
 static bool report_abort(int exit_code, const char *message) {
-    return report(BOOTSTRAP_ABORTED, exit_code, message);
+    char text[KIB];
+    bool needs_advice = has_own_network && strstr(message, "TUTTI_INTERFACE");
+    snprintf(text, sizeof text, "%s%s", message,
+             needs_advice ? "; this rank has a network namespace of its own, so give its container "
+                            "the host's network"
+                          : "");
+    return report(BOOTSTRAP_ABORTED, exit_code, text);
 }
 
 static bool report_abandoned(int rank) { return report(BOOTSTRAP_ABANDONED, rank, ""); }

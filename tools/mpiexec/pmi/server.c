@@ -6,7 +6,7 @@
 #include "mpiexec/fail.h"
 #include "mpiexec/pmi/barrier.h"
 #include "mpiexec/pmi/process_mapping.h"
-#include "mpiexec/ranks/ranks.h"
+#include "mpiexec/ranks/joining.h"
 #include "mpiexec/verdict.h"
 
 #include <errno.h>
@@ -50,7 +50,7 @@ static void refuse(struct pmi_client *client, const char *request) {
 
 static void take_init(struct pmi_client *client, const struct pmi_line *line) {
     if (strcmp(word_of(line, "pmi_version").text, "1") != 0) return refuse(client, line->text);
-    if (client->stage == PMI_UNUSED) ranks_note_library(client->launch, client->rank, false);
+    if (client->stage == PMI_UNUSED) joining_note_library(client->launch, client->rank, false);
     client->stage = PMI_JOINED;
     answer(client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=0\n");
 }
@@ -140,7 +140,7 @@ void pmi_hear(void *subject) {
         }
         if (passed[1] > STDERR_FILENO) {
             close(passed[1]);
-            ranks_take_connection(client->launch, passed[0]);
+            joining_take_connection(client->launch, passed[0]);
         } else {
             bytes_add(&client->unread, text, strlen(text));
             take_lines(client);

@@ -19,7 +19,7 @@ int pmi_open(struct pmi_client *client, struct launch *launch, int rank);
 void pmi_serve(struct pmi_client *client);
 
 /* Takes in what has arrived. */
-void pmi_hear(void *client);
+void pmi_hear(void *subject);
 
 /* Lets the client go on, if it is at the barrier. */
 void pmi_end_barrier(struct pmi_client *client);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum fact { RANK, SIZE, LOCAL_RANK, LOCAL_SIZE, UNIVERSE_SIZE, PMI_SOCKET, FACT_COUNT };
+enum fact { RANK, SIZE, LOCAL_RANK, LOCAL_SIZE, PMI_SOCKET, FACT_COUNT };
 
 /* Tutti's own, and those that scripts read under Open MPI and under Hydra. */
 static struct {
@@ -21,7 +21,6 @@ static struct {
     {"OMPI_COMM_WORLD_LOCAL_RANK=", LOCAL_RANK},
     {"OMPI_COMM_WORLD_NODE_RANK=", LOCAL_RANK},
     {"OMPI_COMM_WORLD_LOCAL_SIZE=", LOCAL_SIZE},
-    {"OMPI_UNIVERSE_SIZE=", UNIVERSE_SIZE},
     {"PMI_RANK=", RANK},
     {"PMI_SIZE=", SIZE},
     {"PMI_FD=", PMI_SOCKET},
@@ -35,11 +34,7 @@ void identity_add(struct words *environment) {
 }
 
 void identity_describe(const struct launch *launch, int rank, int local_rank, int pmi_socket) {
-    int facts[FACT_COUNT] = {rank,
-                             launch->plan.rank_count,
-                             local_rank,
-                             launch->local_count,
-                             launch->plan.universe_size,
+    int facts[FACT_COUNT] = {rank, launch->plan.rank_count, local_rank, launch->local_count,
                              pmi_socket};
     for (size_t i = 0; i < ARRAY_LENGTH(variables); i++) {
         char *entry = variables[i].entry, *value = strchr(entry, '=') + 1;

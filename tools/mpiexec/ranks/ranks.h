@@ -13,10 +13,7 @@ void ranks_start(struct launch *launch);
 /* Starts to answer them. A job that is not held does so from the start. */
 void ranks_release(struct launch *launch);
 
-/* For the PMI server. The first takes over a socket on which a rank is about to say hello. The
- * second is for a rank's first MPI program, and ends a job that mixes libraries. */
-void ranks_take_connection(struct launch *launch, int connection);
-void ranks_note_library(struct launch *launch, int rank, bool is_tutti);
+/* Lets those that wait at PMI's barrier go on. */
 void ranks_end_barrier(struct launch *launch);
 
 struct rank_view {
