@@ -66,11 +66,12 @@ static char *command_for_login_shell(const char *program) {
     return command.data;
 }
 
+static const char srun[] = "srun --ntasks-per-node=1 --overlap --whole --cpu-bind=none --mpi=none "
+                           "--kill-on-bad-exit=1 --wait=0 --export=ALL --input=all --chdir=/ "
+                           "--job-name=tutti-agent";
 static const char *const starters[BATCH_SYSTEM_COUNT] = {
     [BATCH_NONE] = "ssh -T -x -o BatchMode=yes",
-    [BATCH_SLURM] = "srun --ntasks-per-node=1 --overlap --whole --cpu-bind=none --mpi=none "
-                    "--kill-on-bad-exit=1 --wait=0 --export=ALL --input=all --chdir=/ "
-                    "--job-name=tutti-agent",
+    [BATCH_SLURM] = srun,
     [BATCH_TORQUE] = "pbsdsh -h",
     [BATCH_PBS] = "pbs_tmrsh",
     [BATCH_LSF] = "blaunch",

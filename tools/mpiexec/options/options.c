@@ -99,10 +99,8 @@ static struct app copy_of(const struct app *app) {
 /* Options with no program, on the command line or on a line of their own, hold for all that follow.
  */
 static void take_defaults(const struct cursor *cursor, struct app *defaults) {
-    if (defaults != cursor->app) {
-        free(defaults->variables.entries);
-        *defaults = *cursor->app;
-    }
+    free(defaults->variables.entries);
+    *defaults = *cursor->app;
     if (cursor->hosts->count) {
         hosts_free(&options.allocation.hosts);
         options.allocation.hosts = *cursor->hosts;
@@ -123,27 +121,27 @@ static struct words read_app_file(const char *path) {
 
 static void add_apps_of_file(const struct cursor *outer) {
     const char *path = outer->app_file;
-    struct app *defaults = outer->app;
-    if (defaults->arguments.count)
+    if (outer->app->arguments.count)
         errx(EXIT_USAGE, "the programs are in %s, so \"%s\" has no place on the command line", path,
-             *defaults->arguments.entries);
-    take_defaults(outer, defaults);
+             *outer->app->arguments.entries);
+    struct app defaults = {0};
+    take_defaults(outer, &defaults);
     struct words words = read_app_file(path);
     int count_before = options.plan.app_count;
     for (int next = 0; next < words.count;) {
-        struct app app = copy_of(defaults);
+        struct app app = copy_of(&defaults);
         struct cursor cursor = cursor_at(words.entries + next, &app);
         parse_app(&cursor);
         if (cursor.app_file) errx(EXIT_USAGE, "program file %s names another", path);
         if (app.arguments.count)
             add_app(&cursor);
         else
-            take_defaults(&cursor, defaults);
+            take_defaults(&cursor, &defaults);
         next = (int)(cursor.next + 1 - words.entries);
     }
     if (options.plan.app_count == count_before)
         errx(EXIT_USAGE, "program file %s names no program", path);
-    free(defaults->variables.entries);
+    free(defaults.variables.entries);
     free(words.entries);
 }
 

@@ -178,6 +178,7 @@ static cpu_set_t prefer_idle(const struct policy *policy, const cpu_set_t *usabl
 char *mapper_seat(const struct policy *policy, const cpu_set_t *usable, struct seat *seats,
                   cpu_set_t *places, int count) {
     struct part_run units = units_of(policy);
+    assert(units.count > 0 && count > 0);
     char *error = check_parts(units, usable);
     if (!error) error = check_parts(policy->map, usable);
     if (!error) error = check_parts(policy->bind, usable);

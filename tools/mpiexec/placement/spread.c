@@ -154,6 +154,7 @@ void spread_ranks(struct seat *seats, int count, const cpu_set_t *usable,
         return share_out(seats, count, usable);
     struct cpu_row chosen = {0};
     choose_starts(count, usable, &chosen);
+    assert(chosen.count > 0);
     if (fills_several_domains(count)) return bind_to_domains(seats, count, usable, &chosen);
     for (int rank = 0; rank < count; rank++)
         seats[rank].first_cpu = chosen.cpus[rank % chosen.count];

@@ -189,8 +189,10 @@ const struct host **allocation_assign(struct allocation *allocation, struct plan
     const struct host **host_of = allocation->rank_file.count
                                       ? assign_by_file(&allocation->rank_file, common, plan)
                                       : assign_slots(allocation, common, plan);
-    for (int rank = 0; rank < plan->rank_count; rank++)
+    for (int rank = 0; rank < plan->rank_count; rank++) {
+        assert(host_of[rank]);
         if (!hosts_is_this_one(host_of[rank]->name)) return host_of;
+    }
     free(host_of);
     return NULL;
 }

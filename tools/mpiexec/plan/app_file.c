@@ -26,7 +26,7 @@ static char *take_word(char *text, struct words *words) {
         else
             *end++ = *text;
     }
-    words_add(words, must_exist(strndup(word, (size_t)(end - word))));
+    words_add(words, must_format("%.*s", (int)(end - word), word));
     return quote ? NULL : text;
 }
 
