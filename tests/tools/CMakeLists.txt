@@ -1,11 +1,12 @@
 foreach(topic command_line containers endings job_scripts joining maps output placement signals)
   script_test(${topic}.py actor.c)
 endforeach()
-script_test(module_file.py)
+script_test(real_maps.py)
+script_test(real_modules.py)
 script_test(wrappers.py)
 
 # Jobs on several hosts.
-foreach(topic batch_systems debuggers host_lists interrupts remote_jobs remote_faults real_ssh real_slurm)
+foreach(topic batch_systems host_lists interrupts remote_jobs remote_faults real_gdb real_mpich real_ssh real_slurm)
   script_test(${topic}.py actor.c)
 endforeach()
 set_tests_properties(tools/real_ssh tools/real_slurm PROPERTIES SKIP_RETURN_CODE 77)

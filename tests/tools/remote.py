@@ -5,11 +5,20 @@ import sys
 import unittest
 from pathlib import Path
 
-from launch import ROOT, CommandTest, is_running
+from launch import ROOT, CommandTest, is_running, run
 
 ACTOR = os.environ["TEST_ACTOR"]
 TESTBED = ROOT / "tests" / "testbed"
 LOCAL_RSH = TESTBED / "local-rsh"
+HELLO = ("init", "exchange=300000", "introduce", "finalize")
+
+
+def world(size):
+    return [f"{rank} of {size}, app 0, sum {sum(range(size))}" for rank in range(size)]
+
+
+def may_isolate():
+    return not run("unshare", "--user", "--map-root-user", "--net", "true").returncode
 
 
 def status_of(pid):
