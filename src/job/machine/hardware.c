@@ -6,16 +6,9 @@
 #include "job/process/dynamic_process.h"
 
 #include <dirent.h>
-#include <hwloc.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define PROVIDER "hwloc://"
-
-static const char *const level_names[LEVEL_COUNT] = {
-    PROVIDER "Machine", PROVIDER "Package", PROVIDER "NUMANode", PROVIDER "L3Cache",
-    PROVIDER "L2Cache", PROVIDER "L1Cache", PROVIDER "Core",     PROVIDER "PU"};
 
 enum { PATTERN_LIMIT = 256 };
 
@@ -105,15 +98,4 @@ struct place hardware_place(void) {
     }
     place.host = hardware_host_of(job.rank);
     return place;
-}
-
-const char *hardware_level_name(enum level level) { return level_names[level]; }
-
-enum level hardware_level_named(const char *name) {
-    if (!strncmp(name, PROVIDER, strlen(PROVIDER))) name += strlen(PROVIDER);
-    hwloc_obj_type_t type;
-    if (hwloc_type_sscanf(name, &type, NULL, 0)) return LEVEL_COUNT;
-    enum level level = LEVEL_HOST;
-    while (level < LEVEL_COUNT && machine_level_types[level] != (int)type) level++;
-    return level;
 }
