@@ -13,8 +13,10 @@ file(CONFIGURE OUTPUT profile_page.inc CONTENT ${PAGE})
 target_include_directories(launcher PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(mpiexec mpiexec/main.c)
 target_link_libraries(mpiexec PRIVATE launcher)
-target_link_options(mpiexec PRIVATE -Wl,--as-needed -Wl,--export-dynamic-symbol=MPIR_*)
-# A debugger needs these symbols' types, and a function that is really called.
+target_link_options(mpiexec PRIVATE -Wl,--as-needed)
+# A debugger needs these symbols even after stripping, their types, and a function that is called.
+file(CONFIGURE OUTPUT mpir.list CONTENT "{ MPIR_*; };")
+target_link_options(mpiexec PRIVATE -Wl,--dynamic-list=${CMAKE_CURRENT_BINARY_DIR}/mpir.list)
 set_source_files_properties(mpiexec/diagnosis/debugger.c PROPERTIES COMPILE_OPTIONS "-g2;-fno-lto")
 set_target_properties(mpiexec PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bin)
 if(TUTTI_VARIANT STREQUAL release)
