@@ -4,6 +4,7 @@
 #include "mpiexec/agents/tree.h"
 #include "mpiexec/fail.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -81,9 +82,17 @@ int verdict_announce(void) {
     return verdict.exit_code;
 }
 
+/* glibc has these names only from 2.32 on. */
 const char *verdict_signal_name(int signal) {
+#define N(name) [name] = #name
+    static const char *const names[] = {
+        N(SIGHUP),  N(SIGINT),    N(SIGQUIT), N(SIGILL),  N(SIGTRAP), N(SIGABRT), N(SIGBUS),
+        N(SIGFPE),  N(SIGKILL),   N(SIGUSR1), N(SIGSEGV), N(SIGUSR2), N(SIGPIPE), N(SIGALRM),
+        N(SIGTERM), N(SIGCONT),   N(SIGSTOP), N(SIGTSTP), N(SIGTTIN), N(SIGTTOU), N(SIGXCPU),
+        N(SIGXFSZ), N(SIGVTALRM), N(SIGPROF), N(SIGIO),   N(SIGPWR),  N(SIGSYS)};
+#undef N
     static char name[96];
-    if (!sigabbrev_np(signal)) return strsignal(signal);
-    snprintf(name, sizeof name, "SIG%s (%s)", sigabbrev_np(signal), strsignal(signal));
+    if ((size_t)signal >= ARRAY_LENGTH(names) || !names[signal]) return strsignal(signal);
+    snprintf(name, sizeof name, "%s (%s)", names[signal], strsignal(signal));
     return name;
 }

@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define SYSTEM "/sys/devices/system/"
@@ -67,7 +68,7 @@ bool cpus_span_domains(void) {
         return parts_count(LEVEL_NUMA, &allowed) > 1 || parts_count(LEVEL_L3, &allowed) > 1;
     struct kernel_text text;
     unsigned cpu, node;
-    return !getcpu(&cpu, &node) &&
+    return !syscall(SYS_getcpu, &cpu, &node, NULL) &&
            (holds_only_some(kernel_text_read(&text, SYSTEM "node/node%u/cpulist", node)) ||
             holds_only_some(
                 kernel_text_read(&text, SYSTEM "cpu/cpu%u/cache/index3/shared_cpu_list", cpu)));
