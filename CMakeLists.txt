@@ -71,6 +71,8 @@ set_target_properties(tutti_core tutti_entries mpi_abi PROPERTIES
   C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 if(TUTTI_VARIANT STREQUAL release)
   set_target_properties(tutti_core tutti_entries mpi_abi PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  # GCC finds out by itself that an archive holds such objects.
+  target_link_options(tutti_core INTERFACE $<$<C_COMPILER_ID:Clang>:-flto=thin>)
 endif()
 
 if(NOT TUTTI_VARIANT STREQUAL threads)
