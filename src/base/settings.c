@@ -82,8 +82,8 @@ const struct setting settings_table[] = {
 
     {"TUTTI_PROVIDER", "", TOPIC_NETWORK, .text = &settings.provider, .page = "network.md",
      .meaning =
-         "The libfabric provider, such as `tcp`, `verbs` or `efa`. Without this, libfabric's "
-         "first choice is used."},
+         "`ucx`, or a libfabric provider such as `tcp`, `verbs` or `efa`. Without this, Tutti "
+         "picks the one that suits the host."},
     {"TUTTI_INTERFACE", "", TOPIC_NETWORK, .text = &settings.interface, .may_differ = true,
      .page = "network.md",
      .meaning = "The network interface or device, such as `eth1`, `mlx5_0` or the pattern `ib*`. "
