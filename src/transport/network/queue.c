@@ -10,8 +10,10 @@ enum {
     COMPLETIONS_PER_POLL = 16,
     /* No descriptor tells when a busy provider has room again, or has made a connection. */
     NAP_TIME = MILLISECOND,
-    DEAF_NAP_TIME =
-        200 * MICROSECOND, /* without a descriptor, which delays each hop of a message */
+    /* Without a descriptor each nap delays a message, so they start short and grow with the
+       silence. */
+    SHORTEST_NAP_TIME = 100 * MICROSECOND,
+    SILENCE_PER_NAP = 256,
     /* A launcher tells of a dead rank sooner than this, and knows the real cause. */
     VERDICT_TIME = 2 * SECOND,
 };
@@ -112,9 +114,10 @@ int64_t queue_prepare_sleep(struct doorbell_source *source) {
     network_lock(network);
     int result =
         source->descriptor < 0 ? -ENOSYS : network->netmod->ops->prepare_to_sleep(network->netmod);
-    int64_t limit = source->descriptor < 0        ? DEAF_NAP_TIME
-                    : result || network->was_busy ? NAP_TIME
-                                                  : INT64_MAX;
+    int64_t limit = result || network->was_busy ? NAP_TIME : INT64_MAX;
+    int64_t silence = network->last_look - network->last_traffic;
+    if (source->descriptor < 0)
+        limit = min64(limit, max64(silence / SILENCE_PER_NAP, SHORTEST_NAP_TIME));
     /* A transfer may advance only while it is polled, and shows nothing until it ends. */
     if (result == -EAGAIN || (source->descriptor < 0 && network->zcopies_in_flight)) limit = 0;
     network->was_busy = false;
