@@ -34,12 +34,13 @@ endif()
 
 # mpi.h and the entry points are generated when CMake runs, which it does whenever spec/ changes.
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-file(GLOB SPEC CONFIGURE_DEPENDS spec/*.tsv spec/*.in spec/interface/*.txt spec/mpich/*
-     spec/profile.txt spec/generator/*.py)
+file(GLOB SPEC CONFIGURE_DEPENDS spec/*.tsv spec/*.in spec/interface/*.txt spec/foreign/*
+     spec/*.txt spec/generator/*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${SPEC})
 execute_process(COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_SOURCE_DIR}/spec/generator/generate.py
                         ${PREFIX}/include/mpi.h ${CMAKE_BINARY_DIR}/entries
                 COMMAND_ERROR_IS_FATAL ANY)
+configure_file(spec/mpi-ext.h ${PREFIX}/include COPYONLY)
 file(GLOB ENTRIES ${CMAKE_BINARY_DIR}/entries/*.c)
 set_source_files_properties(${ENTRIES} PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 
@@ -61,7 +62,7 @@ target_include_directories(tutti_core SYSTEM PRIVATE ${PMIX_INCLUDE})
 add_library(tutti_entries OBJECT ${ENTRIES} bindings/callers.c bindings/services.c)
 target_link_libraries(tutti_entries PRIVATE tutti_core)
 
-add_library(mpi_abi SHARED $<TARGET_OBJECTS:tutti_entries>)
+add_library(mpi_abi SHARED $<TARGET_OBJECTS:tutti_entries> bindings/statuses.c)
 target_include_directories(mpi_abi PUBLIC ${PREFIX}/include)
 target_link_libraries(mpi_abi PRIVATE -Wl,--whole-archive tutti_core -Wl,--no-whole-archive)
 target_link_options(mpi_abi PRIVATE -Wl,--no-undefined -Wl,--as-needed)
@@ -76,7 +77,7 @@ if(TUTTI_VARIANT STREQUAL release)
 endif()
 
 if(NOT TUTTI_VARIANT STREQUAL threads)
-  add_subdirectory(bindings/mpich)
+  add_subdirectory(bindings/foreign)
 endif()
 add_subdirectory(tools)
 add_subdirectory(bindings/fortran)

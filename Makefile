@@ -51,6 +51,7 @@ demo: all
 test: all
 	@scripts/setup test
 	@scripts/unpack-launchers
+	@scripts/unpack-open-mpi
 	@$(BUILD) --target $(TESTS)
 	ctest --test-dir $(CMAKE_DIR) --output-on-failure --no-tests=error --parallel $(TEST_JOBS) \
 	    -R '$(or $(ONLY),.)' -E '$(or $(EXCEPT),^$$)' $(if $(QUICK),-LE again)
@@ -63,9 +64,9 @@ test-nfs:
 
 # Packaged programs that were built for other MPIs. ONLY=Quick needs no micromamba.
 binaries: all
-	@scripts/setup binaries
+	@scripts/setup binaries $(if $(filter Quick,$(ONLY)),,applications)
 	TEST_PREFIX=$(abspath $(PREFIX_DIR)) TEST_PACKAGES=$(abspath build/packages) \
-	    PYTHONPATH=tests/support python3 -B tests/mpich_abi/packaged/check.py $(ONLY)
+	    PYTHONPATH=tests/support python3 -B tests/binaries/packaged/check.py $(ONLY)
 
 # The tests that need no job, built for 64-bit ARM and run under QEMU.
 test-aarch64:

@@ -31,7 +31,7 @@ target_link_libraries(tutti PRIVATE tutti_core ${CMAKE_DL_LIBS})
 set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PREFIX}/bin)
 
 # The loader runs this before libc or a sanitizer exists.
-add_library(tutti_redirect MODULE redirect/module.c redirect/sentinels.c)
+add_library(tutti_redirect MODULE redirect/imports.c redirect/module.c redirect/sentinels.c)
 target_include_directories(tutti_redirect PRIVATE ../src ${PREFIX}/include)
 target_compile_options(tutti_redirect PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all
                                               -Wno-unused-parameter)

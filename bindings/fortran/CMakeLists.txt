@@ -3,7 +3,7 @@
 # The linter reads these even in a build without Fortran.
 file(GLOB SUPPORT CONFIGURE_DEPENDS *.c)
 add_library(fortran_support OBJECT EXCLUDE_FROM_ALL ${SUPPORT})
-target_include_directories(fortran_support PUBLIC . .. ../../src ${PREFIX}/include)
+target_include_directories(fortran_support PUBLIC . standard .. ../../src ${PREFIX}/include)
 target_compile_options(fortran_support PUBLIC -fPIC -fvisibility=hidden -fno-plt)
 
 add_library(fortran_nonshared OBJECT EXCLUDE_FROM_ALL nonshared/announce.c)
@@ -27,7 +27,7 @@ string(REGEX MATCH "^[0-9]+" version ${version})
 target_compile_definitions(fortran_support PRIVATE GFORTRAN_VERSION=${version})
 
 set(GENERATED ${CMAKE_CURRENT_BINARY_DIR}/generated)
-file(GLOB TEMPLATES CONFIGURE_DEPENDS *.in *.inc ${PROJECT_SOURCE_DIR}/spec/fortran.txt)
+file(GLOB TEMPLATES CONFIGURE_DEPENDS *.in *.inc)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${TEMPLATES})
 execute_process(COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/spec/generator/fortran.py
                         ${PREFIX}/include/mpif.h ${GENERATED}

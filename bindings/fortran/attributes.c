@@ -2,7 +2,6 @@
  * integers. */
 #include "callbacks.h"
 
-#include "callers.h"
 #include "exported.h"
 #include "handles.h"
 
@@ -72,20 +71,20 @@ static union word word_for(const struct attribute_call *call, MPI_Aint value) {
 }
 
 static int copy_attribute(const struct attribute_call *call, MPI_Aint *copy, int *is_copied) {
-    int owner = handle_to_fortran(call->owner), key = call->key, error = MPI_SUCCESS;
+    int owner = handle_for_callback(call->owner), key = call->key, error = MPI_SUCCESS;
     union word state = word_for(call, (MPI_Aint)call->extra_state);
     union word value = word_for(call, call->value), result = word_for(call, 0);
     ((copy_procedure *)call->function)(&owner, &key, &state, &value, &result, is_copied, &error);
     *copy = is_narrow(call) ? result.narrow : result.wide;
-    return error;
+    return code_to_standard(error);
 }
 
 static int delete_attribute(const struct attribute_call *call) {
-    int owner = handle_to_fortran(call->owner), key = call->key, error = MPI_SUCCESS;
+    int owner = handle_for_callback(call->owner), key = call->key, error = MPI_SUCCESS;
     union word state = word_for(call, (MPI_Aint)call->extra_state);
     union word value = word_for(call, call->value);
     ((delete_procedure *)call->function)(&owner, &key, &value, &state, &error);
-    return error;
+    return code_to_standard(error);
 }
 
 static int adopt_key(int error, const int *keyval, enum attribute_language language) {
@@ -103,35 +102,35 @@ static int adopt_key(int error, const int *keyval, enum attribute_language langu
 
 int fortran_keyval_create(callback_function *on_copy, callback_function *on_delete, int *keyval,
                           int state) {
-    int error = PMPI_Keyval_create(copier_for_c(on_copy), (void *)on_delete, keyval,
-                                   (void *)(MPI_Aint)state);
+    int error = C_CALL(MPI_Keyval_create)(copier_for_c(on_copy), (void *)on_delete, keyval,
+                                          (void *)(MPI_Aint)state);
     return adopt_key(error, keyval, ATTRIBUTE_FORTRAN_INTEGER);
 }
 
 int fortran_comm_create_keyval(callback_function *on_copy, callback_function *on_delete,
                                int *keyval, MPI_Aint state) {
-    int error =
-        PMPI_Comm_create_keyval(copier_for_c(on_copy), (void *)on_delete, keyval, (void *)state);
+    int error = C_CALL(MPI_Comm_create_keyval)(copier_for_c(on_copy), (void *)on_delete, keyval,
+                                               (void *)state);
     return adopt_key(error, keyval, ATTRIBUTE_FORTRAN_ADDRESS);
 }
 
 int fortran_type_create_keyval(callback_function *on_copy, callback_function *on_delete,
                                int *keyval, MPI_Aint state) {
-    int error =
-        PMPI_Type_create_keyval(copier_for_c(on_copy), (void *)on_delete, keyval, (void *)state);
+    int error = C_CALL(MPI_Type_create_keyval)(copier_for_c(on_copy), (void *)on_delete, keyval,
+                                               (void *)state);
     return adopt_key(error, keyval, ATTRIBUTE_FORTRAN_ADDRESS);
 }
 
 int fortran_win_create_keyval(callback_function *on_copy, callback_function *on_delete, int *keyval,
                               MPI_Aint state) {
-    int error =
-        PMPI_Win_create_keyval(copier_for_c(on_copy), (void *)on_delete, keyval, (void *)state);
+    int error = C_CALL(MPI_Win_create_keyval)(copier_for_c(on_copy), (void *)on_delete, keyval,
+                                              (void *)state);
     return adopt_key(error, keyval, ATTRIBUTE_FORTRAN_ADDRESS);
 }
 
 int fortran_attr_put(MPI_Comm comm, int keyval, int value) {
-    return tutti_private_set_attr(ATTRIBUTE_OF_COMM, comm, keyval, value,
-                                  ATTRIBUTE_FORTRAN_INTEGER);
+    return c_set_attr(ATTRIBUTE_OF_COMM, handle_to_standard(comm), keyval, value,
+                      ATTRIBUTE_FORTRAN_INTEGER);
 }
 
 int fortran_attr_get(MPI_Comm comm, int keyval, int *value, int *flag) {
@@ -142,11 +141,12 @@ int fortran_attr_get(MPI_Comm comm, int keyval, int *value, int *flag) {
 }
 
 static int set(enum attribute_owner kind, void *owner, int keyval, MPI_Aint value) {
-    return tutti_private_set_attr(kind, owner, keyval, value, ATTRIBUTE_FORTRAN_ADDRESS);
+    return c_set_attr(kind, handle_to_standard(owner), keyval, value, ATTRIBUTE_FORTRAN_ADDRESS);
 }
 
 static int get(enum attribute_owner kind, void *owner, int keyval, MPI_Aint *value, int *flag) {
-    return tutti_private_get_attr(kind, owner, keyval, value, flag, ATTRIBUTE_FORTRAN_ADDRESS);
+    return c_get_attr(kind, handle_to_standard(owner), keyval, value, flag,
+                      ATTRIBUTE_FORTRAN_ADDRESS);
 }
 
 int fortran_comm_set_attr(void *owner, int keyval, MPI_Aint value) {

@@ -21,7 +21,7 @@ attribute_getter fortran_comm_get_attr, fortran_type_get_attr, fortran_win_get_a
 /* callbacks.c */
 typedef int errhandler_creator(callback_function *function, MPI_Errhandler *errhandler);
 errhandler_creator fortran_comm_create_errhandler, fortran_file_create_errhandler,
-    fortran_session_create_errhandler, fortran_win_create_errhandler;
+    fortran_session_create_errhandler, fortran_win_create_errhandler, fortran_errhandler_create;
 
 typedef int op_creator(callback_function *function, int commute, MPI_Op *op);
 op_creator fortran_op_create, fortran_op_create_c;

@@ -15,10 +15,10 @@ int handles_reserve(struct handles *handles, int64_t count) {
     return MPI_SUCCESS;
 }
 
-int handles_from_fortran(struct handles *handles, const int *values, int64_t count) {
+int handles_from_fortran(struct handles *handles, const int *values, int64_t count,
+                         void *(*from_fortran)(int)) {
     int error = handles_reserve(handles, count);
-    for (int64_t i = 0; i < handles->count; i++)
-        handles->values[i] = handle_from_fortran(values[i]);
+    for (int64_t i = 0; i < handles->count; i++) handles->values[i] = from_fortran(values[i]);
     return error;
 }
 

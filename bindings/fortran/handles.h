@@ -1,10 +1,14 @@
-/* Fortran's handles are C's in their integer form, which Tutti makes alike for every type. */
+/* Handles, and arrays of them, between Fortran and C. */
 #pragma once
 
-#include <mpi.h>
+#include "c_abi.h"
 
-static inline void *handle_from_fortran(int value) { return PMPI_Comm_fromint(value); }
-static inline int handle_to_fortran(void *handle) { return PMPI_Comm_toint(handle); }
+#define handle_from_fortran(type, value) FROM_FORTRAN(type)(value)
+
+/* What a callback gets for one of the standard ABI's handles. */
+static inline int handle_for_callback(void *handle) {
+    return handle_to_fortran(handle_from_standard(handle));
+}
 
 /* An unchanged handle may be a constant in read-only memory. */
 static inline void handle_update(int *value, void *handle) {
@@ -26,7 +30,8 @@ static inline void handles_start(struct handles *handles) {
 
 /* A negative count gives none, and leaves the complaint to the C call. */
 int handles_reserve(struct handles *handles, int64_t count);
-int handles_from_fortran(struct handles *handles, const int *values, int64_t count);
+int handles_from_fortran(struct handles *handles, const int *values, int64_t count,
+                         void *(*from_fortran)(int));
 
 /* Stores those that have been set, and frees the array. */
 void handles_to_fortran(struct handles *handles, int *values);

@@ -73,15 +73,15 @@ static bool converts(callback_function *function) {
 static int register_copy(const char *name, struct representation given) {
     struct representation *own = malloc(sizeof *own);
     if (!own)
-        return tutti_private_raise("MPI_Register_datarep", NULL, MPI_ERR_NO_MEM,
-                                   "out of memory for a data representation");
+        return code_from_standard(tutti_private_raise("MPI_Register_datarep", NULL, MPI_ERR_NO_MEM,
+                                                      "out of memory for a data representation"));
     *own = given;
     bool reads = converts(own->on_read), writes = converts(own->on_write);
     int error = own->is_large
-                    ? PMPI_Register_datarep_c(name, reads ? read_large : NULL,
-                                              writes ? write_large : NULL, find_extent, own)
-                    : PMPI_Register_datarep(name, reads ? read_small : NULL,
-                                            writes ? write_small : NULL, find_extent, own);
+                    ? C_CALL(MPI_Register_datarep_c)(name, reads ? read_large : NULL,
+                                                     writes ? write_large : NULL, find_extent, own)
+                    : C_CALL(MPI_Register_datarep)(name, reads ? read_small : NULL,
+                                                   writes ? write_small : NULL, find_extent, own);
     if (error)
         free(own);
     else

@@ -186,7 +186,8 @@ void section_copies_hand_over(struct section_copy *copies, int error, void *requ
 
 int section_copies_settle(struct section_copy *copies, const char *call, int error, const int *win,
                           const int *rank) {
-    if (!error) error = tutti_private_window_settle(call, handle_from_fortran(*win), *rank);
+    if (!error)
+        error = tutti_private_window_settle(call, handle_from_fortran(MPI_Win, *win), *rank);
     section_copies_finish(copies);
     return error;
 }

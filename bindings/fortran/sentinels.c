@@ -13,6 +13,13 @@ COMMON_BLOCK struct sentinels tutti_sentinels_ = {.argv_null = "    ", .argvs_nu
 COMMON_BLOCK MPI_Status tutti_statuses_[2] = {{.MPI_SOURCE = MPI_ANY_SOURCE}};
 COMMON_BLOCK MPI_Status tutti_f08_statuses_[2] = {{.MPI_SOURCE = MPI_ANY_SOURCE}};
 
+__attribute__((constructor)) static void show_statuses_to_c(void) {
+    MPI_F_STATUS_IGNORE = (MPI_Fint *)&tutti_statuses_[0];
+    MPI_F_STATUSES_IGNORE = (MPI_Fint *)&tutti_statuses_[1];
+    MPI_F08_STATUS_IGNORE = (MPI_F08_status *)&tutti_f08_statuses_[0];
+    MPI_F08_STATUSES_IGNORE = (MPI_F08_status *)&tutti_f08_statuses_[1];
+}
+
 /* A block that the linker or loader has not merged with the one that this library sees. Entries are
  * reused but never freed, so readers need no lock. The loader lets one writer run at a time. */
 struct copy {
@@ -81,7 +88,7 @@ void *sentinel_buffer(void *buffer) {
 void *sentinel_automatic_buffer(void) { return automatic_buffer; }
 
 /* C's two constants are one, and programs that mix Fortran's up mean the same. */
-MPI_Status *sentinel_status(MPI_Status *status) {
+void *sentinel_status(void *status) {
     const void *original = in_original(status);
     for (int i = 0; i < 2; i++)
         if (original == &tutti_statuses_[i] || original == &tutti_f08_statuses_[i])

@@ -27,7 +27,7 @@ EXPORTED void tutti_sentinels_detach(const struct sentinel_blocks *blocks);
 
 /* Each gives C's constant for a sentinel, and any other argument as it is. */
 void *sentinel_buffer(void *buffer);
-MPI_Status *sentinel_status(MPI_Status *status);
+void *sentinel_status(void *status);
 int *sentinel_weights(int *weights);
 int *sentinel_error_codes(int *codes);
 

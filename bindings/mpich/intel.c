@@ -1,15 +1,15 @@
 /* What Intel MPI's Fortran library needs beyond MPICH's. It binds to all of it when it is loaded,
  * and Intel's compiler wrappers link it into C programs too. */
-#include "mpich/translate.h"
+#include "foreign/translate.h"
 
 /* The common blocks of mpif.h, and pointers that MPICH's library sets for itself. A Fortran
  * program's own take the place of these. */
 EXPORTED struct {
     int bottom, in_place;
-    struct mpich_status status_ignore;
+    struct foreign_status status_ignore;
 } mpipriv1_;
 EXPORTED struct {
-    struct mpich_status statuses_ignore;
+    struct foreign_status statuses_ignore;
     int errcodes_ignore;
 } mpipriv2_;
 EXPORTED struct { char argvs_null, argv_null; } mpiprivc_;
@@ -17,8 +17,8 @@ EXPORTED int mpifcmb5_, mpifcmb9_, mpifcmba_;
 
 EXPORTED void *MPIR_F_MPI_BOTTOM = &mpipriv1_.bottom;
 EXPORTED void *MPIR_F_MPI_IN_PLACE = &mpipriv1_.in_place;
-EXPORTED void *MPI_F_STATUS_IGNORE = &mpipriv1_.status_ignore;
-EXPORTED void *MPI_F_STATUSES_IGNORE = &mpipriv2_.statuses_ignore;
+EXPORTED int *MPI_F_STATUS_IGNORE = (void *)&mpipriv1_.status_ignore;
+EXPORTED int *MPI_F_STATUSES_IGNORE = (void *)&mpipriv2_.statuses_ignore;
 EXPORTED void *MPI_F_ERRCODES_IGNORE = &mpipriv2_.errcodes_ignore;
 EXPORTED void *MPI_F_ARGVS_NULL = &mpiprivc_.argvs_null;
 EXPORTED void *MPIR_F_MPI_UNWEIGHTED = &mpifcmb5_;
@@ -39,9 +39,9 @@ EXPORTED void MPII_Op_set_f08(int op) {}
 
 EXPORTED int MPIR_Err_create_code(int last_code, int is_fatal, const char *call, int line,
                                   int class, ...) {
-    return error_new(error_class_from_mpich(class), "the Fortran binding failed");
+    return error_new(error_class_from_foreign(class), "the Fortran binding failed");
 }
 
 EXPORTED int MPIR_Err_return_comm(void *comm, const char *call, int code) {
-    return raise_to_mpich(call, code_from_mpich(code));
+    return raise_to_foreign(call, code_from_foreign(code));
 }

@@ -1,20 +1,8 @@
 #include "mpich/sentinels.h"
 
-#include "api/arguments.h"
 #include "base/symbols.h"
 
 #include <dlfcn.h>
-
-_Atomic(const struct sentinel_copies *) sentinel_copies;
-EXPORTED extern __typeof__(sentinel_copies) exported_copies __asm__(SENTINEL_COPIES_SYMBOL)
-    __attribute__((alias("sentinel_copies")));
-
-NOINLINE bool sentinel_has_copy_at(enum sentinel sentinel, const void *address) {
-    const struct sentinel_copies *of = &sentinel_copies[sentinel];
-    for (int i = of->count; address && i--;)
-        if (of->list[i].address == (uintptr_t)address) return true;
-    return false;
-}
 
 NOINLINE void *sentinel_buffer_among_copies(const void *buffer) {
     if (sentinel_has_copy_at(SENTINEL_IN_PLACE, buffer)) return MPI_IN_PLACE;

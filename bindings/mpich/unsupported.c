@@ -1,16 +1,4 @@
-/* Extensions that must exist, because the libraries of MPICH and Intel MPI bind to them at load. */
-#include "mpich/translate.h"
-
-static int refuse(const char *call, int comm) {
-    int error = error_new(MPI_ERR_UNSUPPORTED_OPERATION, "Tutti does not have this extension");
-    struct comm *owner = handle_lookup((handle_t)comm_from_mpich(comm), HANDLE_COMM);
-    return code_to_mpich(error_raise(call, owner, error));
-}
-
-#define UNSUPPORTED(name)                                                                          \
-    PROCEDURE(int, name, void) { return refuse(#name, MPICH_MPI_COMM_NULL); }
-#define UNSUPPORTED_ON_COMM(name)                                                                  \
-    PROCEDURE(int, name, int comm) { return refuse(#name, comm); }
+#include "foreign/unsupported.h"
 
 UNSUPPORTED_ON_COMM(MPIX_Comm_test_threadcomm)
 

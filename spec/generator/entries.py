@@ -106,7 +106,7 @@ def entry_name(procedure: Procedure) -> str:
 
 
 def write_entry(procedure: Procedure, timing: Timing) -> str:
-    """Both exported names are weak, so that the MPICH ABI's library can give them to its own."""
+    """Both exported names are weak, so that a foreign ABI's library can give them to its own."""
     entry = entry_name(procedure)
     statements = "".join(f"    {line}\n" for line in body(procedure))
     twin = write_twin(timing, procedure, entry) if is_timed(procedure) else ""

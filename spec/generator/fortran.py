@@ -24,7 +24,7 @@ def main() -> None:
     procedures += rules.own_procedures
     mpif, mpi, f08 = (rules.routines(procedures, style) for style in ("mpif", "mpi", "f08"))
 
-    names = sorted({routine.base_name for routine in f08})
+    names = sorted({routine.base_name for routine in mpif + f08})
     for number in range(GLUE_FILES):
         share = set(names[number::GLUE_FILES])
         glue = write_glue([routine for routine in mpif + mpi + f08 if routine.base_name in share])

@@ -5,6 +5,8 @@ import re
 from fortran_tables import Routine
 from header import declare
 
+HEADING = '/* Generated from spec/. */\n#include "glue.h"\n'
+
 
 def field(routine: Routine, key: str) -> list[str]:
     """The arguments' texts for one step, with those that several share given once."""
@@ -57,15 +59,25 @@ def define(head: str, declared: list[tuple[str, str]], statements: list[str]) ->
     return f"{head}({listed}) {{\n" + "".join(f"    {text};\n" for text in statements) + "}\n"
 
 
+def own_function(routine: Routine) -> str | None:
+    name = "fortran" + routine.procedure.name.removeprefix("MPI").lower()
+    return name if "own_function" in routine.traits else None
+
+
+def write_direct(routine: Routine, function: str, symbols: list[str]) -> str:
+    """One function, under each symbol and its profiling form."""
+    symbol, *aliases = [*symbols, *(f"p{each}" for each in symbols)]
+    head = f"EXPORTED {routine.result or 'void'} {symbol}"
+    text = define(head, parameters(routine), body(routine, function))
+    return text + "".join(f"ALIAS({alias}, {symbol});\n" for alias in aliases)
+
+
 def write_function(routine: Routine, symbols: list[str]) -> str:
     """MPI_X calls C's MPI_X and PMPI_X calls C's PMPI_X, so that a tool sees each call once."""
+    if function := own_function(routine):
+        return write_direct(routine, function, symbols)
     name, result, declared = routine.procedure.name, routine.result or "void", parameters(routine)
     symbol, *aliases = symbols
-    if "own_function" in routine.traits:
-        function = "fortran" + name.removeprefix("MPI").lower()
-        text = define(f"EXPORTED {result} {symbol}", declared, body(routine, function))
-        aliases += [f"p{each}" for each in symbols]
-        return text + "".join(f"ALIAS({alias}, {symbol});\n" for alias in aliases)
     callee = (f"__typeof__({name}) *", "call")
     text = define(f"SHARED {result} do_{symbol}", [*declared, callee], body(routine, "call"))
     for to in ("", "p"):
@@ -84,4 +96,9 @@ def write_glue(routines: list[Routine]) -> str:
         key = define(routine.procedure.name, parameters(routine), body(routine, ""))
         alike.setdefault(key, []).append(symbol)
     functions = (write_function(by_symbol[symbols[0]], symbols) for symbols in alike.values())
-    return "\n".join(['/* Generated from spec/. */\n#include "glue.h"\n', *functions])
+    warnings = (
+        f'REMOVED({symbol}, {routine.procedure.name}, {routine.procedure.fields["removed"]});'
+        for symbol, routine in by_symbol.items()
+        if "removed" in routine.procedure.fields
+    )
+    return "\n".join([HEADING, *functions, *warnings, ""])

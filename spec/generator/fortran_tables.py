@@ -125,7 +125,8 @@ class Rules:
         for pattern, fields in self.traits:
             traits |= fields if pattern.fullmatch(procedure.name.removesuffix("_c")) else {}
         has_large = style in ("f08", "callback") or style == "mpi" and "large_in_mpi" in traits
-        if "c_only" in traits or procedure.large and not has_large:
+        is_too_old = style == "f08" and "removed" in procedure.fields
+        if "c_only" in traits or is_too_old or procedure.large and not has_large:
             return None
         style = "mpi" if style == "f08" and "no_f08_form" in traits else style
         found = [self.argument(procedure, parameter, style) for parameter in procedure.parameters]

@@ -5,8 +5,10 @@ import sys
 from pathlib import Path
 
 from entries import write_chapter
+from foreign import read_abi, write_foreign
+from fortran_open_mpi import write_open_mpi
+from fortran_tables import Rules
 from header import write_header
-from mpich import write_mpich
 from tables import TableError, read_interface
 from timing import read_timing
 
@@ -27,7 +29,8 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         interface = read_interface(SPEC)
-        mpich = write_mpich(interface, SPEC / "mpich")
+        abis = {path.stem: read_abi(path.parent, path.stem) for path in SPEC.glob("foreign/*.tsv")}
+        foreign = {name: write_foreign(interface, abi) for name, abi in abis.items()}
     except TableError as error:
         sys.exit(str(error))
     write_if_changed(arguments.header, write_header(interface, (SPEC / "mpi.h.in").read_text()))
@@ -35,8 +38,11 @@ def main() -> None:
     for name, procedures in interface.chapters.items():
         source = write_chapter(name, procedures, interface.includes[name], timing)
         write_if_changed(arguments.sources / f"{name}.c", source)
-    for name, text in mpich.items():
-        write_if_changed(arguments.sources / "mpich" / name, text)
+    fortran = write_open_mpi(interface, Rules(SPEC / "fortran.txt"), abis["open_mpi"])
+    write_if_changed(arguments.sources / "open_mpi/fortran/glue.c", fortran)
+    for folder, files in foreign.items():
+        for name, text in files.items():
+            write_if_changed(arguments.sources / folder / name, text)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,9 @@ def signature(procedure: Procedure, name: str, name_of: Callable[[Parameter], st
 
 
 def prototype(procedure: Procedure, name: str) -> str:
-    return signature(procedure, name, lambda parameter: parameter.name) + ";"
+    successor = procedure.fields.get("removed")
+    warning = f" TUTTI_REMOVED({successor})" if successor else ""
+    return f"{signature(procedure, name, lambda parameter: parameter.name)}{warning};"
 
 
 def define_constants(c_type: str, constants: list[Constant]) -> str:

@@ -1,5 +1,6 @@
 #include "api/lifecycle.h"
 
+#include "api/mixture.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "coll/coll.h"
@@ -32,7 +33,7 @@ static int world_thread_level = MPI_THREAD_SINGLE;
 static pthread_t main_thread;
 
 static int join(bool is_world) {
-    int error = settings_load();
+    int error = mixture_check() ?: settings_load();
     if (!error) error = job_join();
     if (error) return error;
     job.is_in_world = is_world;
@@ -128,6 +129,12 @@ static void remove_user(void) {
     profile_note_running(false);
     lifecycle_phase = PHASE_AFTER;
     if (!has_exit_handler) has_exit_handler = !atexit(end_at_exit);
+}
+
+int lifecycle_standard_level(int level) {
+    static const int levels[] = {MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED,
+                                 MPI_THREAD_MULTIPLE};
+    return (unsigned)level < ARRAY_LENGTH(levels) ? levels[level] : level;
 }
 
 static bool is_thread_level(int level) {

@@ -14,6 +14,9 @@ enum phase { PHASE_BEFORE, PHASE_AFTER, PHASE_PROFILED, PHASE_RUNNING };
  * can be PHASE_PROFILED. */
 extern _Atomic enum phase lifecycle_world_phase, lifecycle_phase;
 
+/* Programs write 1, 2 and 3 for the thread levels, since older ABIs number them so. */
+int lifecycle_standard_level(int level);
+
 int lifecycle_init(int required_thread_level);
 int lifecycle_finalize(void);
 

@@ -10,8 +10,8 @@
 
 struct errhandler {
     struct object object;
-    enum handle_kind owner_kind;
-    callback_function *function; /* NULL if predefined */
+    enum handle_kind owner_kind; /* HANDLE_NONE if predefined */
+    callback_function *function;
     const struct caller *caller;
 };
 
@@ -31,9 +31,12 @@ __attribute__((constructor)) static void define_handlers(void) {
     object_define(&errors_return.object, HANDLE_ERRHANDLER, MPI_ERRORS_RETURN);
 }
 
-void errhandler_define_second_return(MPI_Errhandler constant) {
-    static struct errhandler second;
-    object_define(&second.object, HANDLE_ERRHANDLER, constant);
+void errhandler_define_extra(MPI_Errhandler constant, callback_function *function,
+                             const struct caller *caller) {
+    static struct errhandler extra;
+    extra.function = function;
+    extra.caller = caller;
+    object_define(&extra.object, HANDLE_ERRHANDLER, constant);
 }
 
 struct errhandler *errhandler_named(const char *name) {
@@ -90,7 +93,7 @@ static enum handle_kind owner_kind_of(const struct comm *comm) {
 }
 
 static int check_kind(const struct errhandler *errhandler, enum handle_kind kind) {
-    if (!errhandler->function || errhandler->owner_kind == kind) return MPI_SUCCESS;
+    if (!errhandler->owner_kind || errhandler->owner_kind == kind) return MPI_SUCCESS;
     return error_new(MPI_ERR_ERRHANDLER, "errhandler was not made by MPI_%s_create_errhandler",
                      name_of(kind));
 }

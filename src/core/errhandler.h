@@ -25,8 +25,9 @@ COLD int error_blame(struct comm *comm, int error);
 /* The handler that applies until the program sets another, and whenever MPI is not running. */
 struct errhandler *errhandler_initial(void);
 
-/* Makes `constant` a handler that acts as MPI_ERRORS_RETURN does, but is told apart from it. */
-void errhandler_define_second_return(MPI_Errhandler constant);
+/* Makes `constant` one more predefined handler. Without a function, its errors return. */
+void errhandler_define_extra(MPI_Errhandler constant, callback_function *function,
+                             const struct caller *caller);
 
 /* Names are values of the key mpi_initial_errhandler. Another gives NULL, and chooses nothing. */
 struct errhandler *errhandler_named(const char *name);

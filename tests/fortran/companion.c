@@ -14,6 +14,11 @@ int c_holds_pointer_(const int *comm, const int *keyval, const void *pointer);
 void c_duplicate_(const int *comm, int *copy);
 void c_start_and_wait_(int *request);
 void c_sum_(const int *op, const int *comm, int *value);
+int c_ignores_(const MPI_Fint *status, const MPI_Fint *statuses);
+
+int c_ignores_(const MPI_Fint *status, const MPI_Fint *statuses) {
+    return status == MPI_F_STATUS_IGNORE && statuses == MPI_F_STATUSES_IGNORE;
+}
 
 static int barriers;
 

@@ -20,13 +20,15 @@ class Compiling(CommandTest):
     def test_every_procedure_of_c_is_there(self):
         names = {name.lower() for name in exports("libmpi_abi.so.1")}
         wanted = {n for n in names if re.fullmatch(r"p?mpi_(?!t_).*(?<!toint)(?<!fromint)", n)}
+        wanted = {name for name in wanted if not re.search(r"_status_(c2|.*2c$)|_ignore$", name)}
         fortran = exports("libmpifort_abi.so.1")
         small = {name for name in wanted if not name.endswith("_c")}
         self.assertGreater(len(small), 800)
         self.assertEqual({f"{name}_" for name in small} - fortran, set())
         typed = {re.sub("_f08(ts)?_$", "", name) for name in fortran}
-        # The standard gives the first no mpi_f08 form, and the others' twins differ in no kind.
-        exempt = r"p?mpi_((attr|keyval)_.*|.*(_extent|_resized)_c)"
+        # The standard gives the old ones no mpi_f08 form, and the others' twins differ in no kind.
+        exempt = r"p?mpi_((attr|keyval)_.*|.*(_extent|_resized)_c|address|errhandler_(create|get|set)"
+        exempt += r"|type_(extent|lb|ub|hindexed|hvector|struct))"
         self.assertEqual([name for name in wanted - typed if not re.fullmatch(exempt, name)], [])
 
     def test_the_include_file_in_every_source_form(self):
@@ -48,6 +50,18 @@ class Compiling(CommandTest):
         ):
             done = self.check(f"use {module};call {call};end")
             self.assertRegex(done.stderr, "Error: .*(argument|specific subroutine|INTENT)", call)
+
+    def test_removed_calls_build_with_a_warning(self):
+        for command, name, source in (
+            ("mpifort", "a.f90", "include 'mpif.h'\ncall MPI_Type_extent(MPI_REAL, i, j)\nend\n"),
+            ("mpifort", "a.f90", "use mpi\ncall MPI_Type_extent(MPI_REAL, i, j)\nend\n"),
+            ("mpicc", "a.c", "#include <mpi.h>\nint main() { return MPI_Type_extent(0, 0); }"),
+        ):
+            folder = self.folder()
+            (folder / name).write_text(source)
+            done = run(PREFIX / "bin" / command, name, cwd=folder)
+            self.assertRegex(done.stderr, "warning: .*deprecated.* use MPI_Type_get_extent")
+            self.assertEqual(done.returncode, 0)
 
     def test_imaginary_parts_compile_or_are_explained(self):
         folder = self.folder()

@@ -3,11 +3,15 @@ C     mpif.h in fixed form: sentinels, and attributes across languages.
       implicit none
       include 'mpif.h'
       integer rank, e
+      logical c_ignores
       call MPI_INIT(e)
       call MPI_COMM_RANK(MPI_COMM_WORLD, rank, e)
       call sentinels(rank)
       call first_attributes
       call c_attributes
+      call removed_calls
+      call expect(c_ignores(MPI_STATUS_IGNORE, MPI_STATUSES_IGNORE),
+     &     'MPI_F_STATUS_IGNORE')
       call expect(MPI_WTIME() .gt. 0 .and. MPI_WTICK() .lt. 1, 'time')
       call expect(MPI_AINT_ADD(2_8**40, 5_8) .eq. 2_8**40 + 5, 'add')
       call expect(.not. MPI_SUBARRAYS_SUPPORTED, 'subarrays')
@@ -112,4 +116,36 @@ C     These handles are in read-only memory.
       call MPI_COMM_FREE(copy, e)
       call MPI_COMM_FREE_KEYVAL(key, e)
       call expect(key .eq. MPI_KEYVAL_INVALID, 'a freed key')
+      end
+
+C     Their addresses are default integers.
+      subroutine removed_calls
+      implicit none
+      include 'mpif.h'
+      integer e, first, last, type, bounds(3), row, a(4), b(2)
+      data a /1, 2, 3, 4/
+      call MPI_ADDRESS(a(1), first, e)
+      call MPI_ADDRESS(a(3), last, e)
+      call MPI_TYPE_STRUCT(2, (/1, 1/), (/0, last - first/),
+     &     (/MPI_INTEGER, MPI_UB/), row, e)
+      call MPI_TYPE_COMMIT(row, e)
+      call MPI_SENDRECV(a, 2, row, 0, 0, b, 2, MPI_INTEGER, 0, 0,
+     &     MPI_COMM_SELF, MPI_STATUS_IGNORE, e)
+      call expect(b(1) .eq. 1 .and. b(2) .eq. 3, 'MPI_TYPE_STRUCT')
+      call MPI_TYPE_FREE(row, e)
+
+      call MPI_TYPE_HVECTOR(2, 1, -12, MPI_INTEGER, row, e)
+      call MPI_TYPE_HINDEXED(2, (/1, 1/), (/-4, 20/), row, type, e)
+      bounds = 77
+      call MPI_TYPE_EXTENT(type, bounds(1), e)
+      call expect(bounds(1) .eq. 40 .and. bounds(2) .eq. 77, 'extent')
+      call MPI_TYPE_LB(type, bounds(2), e)
+      call MPI_TYPE_UB(type, bounds(3), e)
+      call expect(bounds(2) .eq. -16 .and. bounds(3) .eq. 24, 'bounds')
+      call MPI_TYPE_FREE(type, e)
+      call MPI_TYPE_CONTIGUOUS(2**30, row, type, e)
+      call MPI_TYPE_EXTENT(type, bounds(1), e)
+      call expect(bounds(1) .eq. MPI_UNDEFINED, 'a wide extent')
+      call MPI_TYPE_FREE(type, e)
+      call MPI_TYPE_FREE(row, e)
       end

@@ -58,6 +58,7 @@ class Packages(CommandTest):
     def test_the_deb_claims_no_name_that_another_mpi_could(self):
         paths = re.findall(r" (\./\S*[^/\s])(?: ->|$)", self.step("dpkg-deb", "-c", self.deb), re.M)
         self.assertIn("./usr/lib/tutti/lib/libmpi.so.12", paths)
+        self.assertIn("./usr/lib/tutti/lib/open_mpi/libmpi.so.40", paths)
         self.assertEqual([path for path in paths if "tutti" not in path], [])
         self.assertRegex(self.step("dpkg-deb", "-f", self.deb, "Depends"), "libc6.*libhwloc")
 

@@ -1,6 +1,7 @@
-"""Programs in Fortran, and those built for MPICH, are profiled like any other."""
+"""Programs in Fortran, and those built for other MPIs, are profiled like any other."""
 
 import unittest
+from pathlib import Path
 
 from launch import PREFIX, ROOT, run
 from subject import IS_SANITIZED, SUBJECT, ProfileTest, counts_of
@@ -22,6 +23,10 @@ class Bindings(ProfileTest):
                               for path in (SUBJECT, program))
         self.assertEqual(counts_of(translated), counts_of(native))
         self.check_fortran("mpifort.mpich")
+
+    @unittest.skipUnless((PREFIX / "lib/open_mpi").exists(), "Open MPI's ABI is not built")
+    def test_open_mpi(self):
+        self.check_fortran(Path.home() / ".cache/tutti-open-mpi/bin/mpifort")
 
     @unittest.skipUnless((PREFIX / "bin/mpifort").exists(), "Fortran is not built")
     def test_fortran(self):

@@ -1,4 +1,4 @@
-"""Fortran's sentinels under each load order and way of linking, for either ABI."""
+"""Fortran's sentinels under each load order and way of linking, for any ABI."""
 
 import tempfile
 from pathlib import Path
@@ -25,6 +25,8 @@ end
 
 class Loading:
     """A test case adds `compiler`, `flags`, `links` and `c_library`."""
+
+    host_links = LINKS[:3]
 
     @classmethod
     def build(cls, name, *arguments, compiler=None):
@@ -67,7 +69,7 @@ class Loading:
         for interface in INTERFACES[::2]:
             own = self.build("own.o", "-c", "-fno-pie", "-fno-sanitize=all", interface,
                              "-Dpass_sentinels=unused", SOURCES / "sentinels.F90")
-            for link in LINKS[:3]:
+            for link in self.host_links:
                 host = self.build("own", "-no-pie", own, SOURCES / "host.c", *link)
                 for mode in ("l", DEEP):
                     with self.subTest(interface=interface, link=link, mode=mode):

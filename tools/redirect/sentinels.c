@@ -12,7 +12,7 @@ static const struct place {
     int offset;
     enum sentinel sentinel;
 } places[] = {
-    /* The common blocks of mpif.h and the mpi module. */
+    /* The common blocks of MPICH's mpif.h and mpi module. */
     {"mpipriv1_", 0, SENTINEL_BOTTOM},
     {"mpipriv1_", 4, SENTINEL_IN_PLACE},
     {"mpipriv1_", 8, SENTINEL_STATUS_IGNORE},
@@ -21,7 +21,7 @@ static const struct place {
     {"mpifcmb5_", 0, SENTINEL_UNWEIGHTED},
     {"mpifcmb9_", 0, SENTINEL_WEIGHTS_EMPTY},
     {"mpifcmba_", 0, SENTINEL_BUFFER_AUTOMATIC},
-    /* The variables of mpi_f08. */
+    /* The variables of its mpi_f08. */
     {"MPIR_F08_MPI_BOTTOM", 0, SENTINEL_BOTTOM},
     {"MPIR_F08_MPI_IN_PLACE", 0, SENTINEL_IN_PLACE},
     {"MPIR_F08_MPI_STATUS_IGNORE_OBJ", 0, SENTINEL_STATUS_IGNORE},
@@ -33,6 +33,16 @@ static const struct place {
     {INTEL("errcodes_ignore"), 0, SENTINEL_ERRCODES_IGNORE},
     {INTEL("unweighted"), 0, SENTINEL_UNWEIGHTED},
     {INTEL("weights_empty"), 0, SENTINEL_WEIGHTS_EMPTY},
+    /* Open MPI's, which all its interfaces share. */
+    {"mpi_fortran_bottom_", 0, SENTINEL_BOTTOM},
+    {"mpi_fortran_in_place_", 0, SENTINEL_IN_PLACE},
+    {"mpi_fortran_status_ignore_", 0, SENTINEL_STATUS_IGNORE},
+    {"mpi_fortran_statuses_ignore_", 0, SENTINEL_STATUS_IGNORE},
+    {"mpi_fortran_errcodes_ignore_", 0, SENTINEL_ERRCODES_IGNORE},
+    {"mpi_fortran_unweighted_", 0, SENTINEL_UNWEIGHTED},
+    {"mpi_fortran_weights_empty_", 0, SENTINEL_WEIGHTS_EMPTY},
+    {"mpi_fortran_argv_null_", 0, SENTINEL_NO_ARGUMENTS},
+    {"mpi_fortran_argvs_null_", 0, SENTINEL_NO_ARGUMENTS},
 };
 
 /* The loader lets one thread at a time in here. */
@@ -51,8 +61,8 @@ static void add_copy(struct sentinel_copies *of, uintptr_t address, const struct
 }
 
 static void fill_in(struct loaded_object object) {
-    /* The Fortran library converts MPI_ARGVS_NULL and MPI_ARGV_NULL itself. If it takes them for
-     * lists, a blank ends each at once. */
+    /* MPICH's Fortran library converts MPI_ARGVS_NULL and MPI_ARGV_NULL itself. If it takes them
+     * for lists, a blank ends each at once. */
     char *lists = symbol_in(object, "mpiprivc_");
     if (lists) lists[0] = lists[1] = ' ';
     /* What MPICH 4.0's mpi_f08 passes for two sentinels. It expects the C library to set them. */

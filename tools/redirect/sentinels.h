@@ -1,4 +1,4 @@
-/* Where the loaded objects keep the Fortran sentinels of MPICH's ABI. MPICH's Fortran library knows
+/* Where the loaded objects keep the Fortran sentinels of a foreign ABI. A Fortran library knows
  * one address for each, and passes any other on as data. But RTLD_LOCAL, RTLD_DEEPBIND and
  * -Bsymbolic leave several, and only the audit module hears of every object in time. */
 #pragma once
@@ -13,6 +13,7 @@ enum sentinel {
     SENTINEL_ERRCODES_IGNORE,
     SENTINEL_UNWEIGHTED,
     SENTINEL_WEIGHTS_EMPTY,
+    SENTINEL_NO_ARGUMENTS,
     SENTINEL_COUNT,
 };
 
@@ -25,8 +26,8 @@ struct sentinel_copies {
     } list[1 << 14];
 };
 
-/* libmpi.so.12 has a pointer of this name. Once another object has sentinels too, the module points
- * it at the copies of each. */
+/* Such an ABI's library has a pointer of this name. Once another object has sentinels too, the
+ * module points it at the copies of each. */
 #define SENTINEL_COPIES_SYMBOL "MPIR_Tutti_sentinel_copies"
 
 #pragma GCC visibility push(hidden)

@@ -7,7 +7,7 @@
 
 static const char help[] =
     "Usage: tutti run PROGRAM [argument...]\n"
-    "Runs a program that was built for MPICH, Intel MPI or MVAPICH on Tutti's library.\n"
+    "Runs a program that was built for Open MPI, MPICH, Intel MPI or MVAPICH on Tutti's library.\n"
     "mpiexec does this by itself. Use it under other launchers: srun tutti run ./program\n";
 
 void run(int argc, char **argv) {
