@@ -58,6 +58,9 @@ static inline bool format_is_complex(enum format format) {
     return format >= FORMAT_COMPLEX_HALF && format <= FORMAT_COMPLEX_QUAD;
 }
 
+/* A bound that comes from MPI_Type_create_resized, MPI_LB or MPI_UB, at any depth. */
+enum { EXPLICIT_LB = 1, EXPLICIT_UB = 2 };
+
 /* One of the types that a type was made from, and how often it repeats in the signature. */
 struct member {
     struct datatype *type;
@@ -72,7 +75,7 @@ struct datatype {
     bool committed;
     /* Any number of elements is one run of bytes, in type-map order, starting at true_lb. */
     bool dense;
-    bool explicit_bounds; /* lb and extent come from MPI_Type_create_resized, at any depth */
+    uint8_t explicit_bounds; /* EXPLICIT_LB and EXPLICIT_UB */
     enum format format;
     /* The one predefined type that the signature repeats, which may be a pair, or else NULL. */
     struct datatype *basic;

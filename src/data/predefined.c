@@ -154,7 +154,21 @@ struct datatype *pair_find_named(const struct datatype *value, const struct data
     return NULL;
 }
 
+/* MPI-1's markers, which hold no data and set one bound of the types that contain them. */
+static void define_marker(struct datatype *type, MPI_Datatype constant, const char *name,
+                          int bound) {
+    *type = (struct datatype){.committed = true,
+                              .dense = true,
+                              .explicit_bounds = bound,
+                              .alignment = 1,
+                              .standard_name = name};
+    object_define(&type->object, HANDLE_DATATYPE, constant);
+}
+
 __attribute__((constructor)) static void define_datatypes(void) {
+    static struct datatype lb, ub;
+    define_marker(&lb, MPI_LB, "MPI_LB", EXPLICIT_LB);
+    define_marker(&ub, MPI_UB, "MPI_UB", EXPLICIT_UB);
     for (size_t i = 0; i < ARRAY_LENGTH(scalars); i++) {
         scalar_init(&scalars[i].type, &scalar_rows[i]);
         object_define(&scalars[i].type.object, HANDLE_DATATYPE, scalar_rows[i].constant);

@@ -60,12 +60,17 @@ struct shape shape_shift(struct shape shape, int128 offset) {
 }
 
 struct shape shape_resize(struct shape shape, int64_t lb, int128 extent) {
-    shape.explicit_bounds = true;
+    shape.explicit_bounds = EXPLICIT_LB | EXPLICIT_UB;
     set_bounds(&shape, lb, lb + extent);
     return shape;
 }
 
-/* Once any part has explicit bounds, only such parts count towards lb and ub. */
+/* Once any part has an explicit bound, only such parts count towards that bound. */
+static int64_t join_bounds(int64_t (*outer)(int64_t, int64_t), int64_t a, bool is_a_explicit,
+                           int64_t b, bool is_b_explicit) {
+    return is_a_explicit == is_b_explicit ? outer(a, b) : is_a_explicit ? a : b;
+}
+
 static void take_in_bounds(struct shape *whole, const struct shape *part) {
     if (part->size) {
         const struct shape *old = whole->size ? whole : part;
@@ -75,8 +80,11 @@ static void take_in_bounds(struct shape *whole, const struct shape *part) {
     }
     if (part->explicit_bounds) {
         const struct shape *old = whole->explicit_bounds ? whole : part;
-        set_bounds(whole, min64(old->lb, part->lb), max64(old->ub, part->ub));
-        whole->explicit_bounds = true;
+        int had = old->explicit_bounds, has = part->explicit_bounds;
+        set_bounds(whole,
+                   join_bounds(min64, old->lb, had & EXPLICIT_LB, part->lb, has & EXPLICIT_LB),
+                   join_bounds(max64, old->ub, had & EXPLICIT_UB, part->ub, has & EXPLICIT_UB));
+        whole->explicit_bounds |= has;
     }
 }
 
@@ -96,7 +104,14 @@ struct shape shape_builder_finish(struct shape_builder *builder) {
 }
 
 struct shape shape_close(struct shape shape, int alignment) {
-    int128 padded = ((int128)shape.true_ub - shape.true_lb + alignment - 1) & -alignment;
-    if (!shape.explicit_bounds) set_bounds(&shape, shape.true_lb, shape.true_lb + padded);
+    if (!shape.explicit_bounds) shape.lb = shape.true_lb, shape.ub = shape.true_ub;
+    if (shape.size && !(shape.explicit_bounds & EXPLICIT_LB))
+        shape.lb = min64(shape.lb, shape.true_lb);
+    if (shape.explicit_bounds & EXPLICIT_UB) {
+        set_bounds(&shape, shape.lb, shape.ub);
+        return shape;
+    }
+    int128 span = (int128)(shape.size ? max64(shape.ub, shape.true_ub) : shape.ub) - shape.lb;
+    set_bounds(&shape, shape.lb, shape.lb + ((span + alignment - 1) & -alignment));
     return shape;
 }

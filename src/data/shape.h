@@ -9,8 +9,8 @@ struct shape {
     int error;
     int64_t size;
     int64_t true_lb, true_ub; /* zero while there is no data */
-    bool explicit_bounds;
-    int64_t lb, ub; /* zero unless explicit */
+    uint8_t explicit_bounds;
+    int64_t lb, ub; /* the least and greatest markers; zero if there are none */
     struct layout layout;
 };
 
