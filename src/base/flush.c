@@ -56,7 +56,7 @@ static void flush_cxx_stream(const char *stream, const char *method) {
     }
 }
 
-static struct definitions fortran_runtimes;
+static struct definitions fortran_runtimes, flang_runtimes;
 
 static void *flush_fortran_units(void *unused) {
     for (int i = 0; i < fortran_runtimes.count; i++) {
@@ -77,6 +77,13 @@ static void *close_fortran_units(void *unused) {
         size_t count = dynamic_value(runtime->object, DT_FINI_ARRAYSZ) / sizeof *destructors;
         while (count) destructors[--count]();
     }
+    return unused;
+}
+
+static void *flush_flang_units(void *unused) {
+    enum { ALL_UNITS = -1 };
+    for (int i = 0; i < flang_runtimes.count; i++)
+        ((void (*)(int))flang_runtimes.list[i].address)(ALL_UNITS);
     return unused;
 }
 
@@ -104,6 +111,8 @@ static void flush_fortran(void) {
     fortran_runtimes = definitions_of("_gfortran_flush_i4");
     if (fortran_runtimes.count && !finishes_within(FLUSH_SECONDS, flush_fortran_units))
         finishes_within(CLOSE_SECONDS, close_fortran_units);
+    flang_runtimes = definitions_of("_FortranAFlush");
+    if (flang_runtimes.count) finishes_within(FLUSH_SECONDS, flush_flang_units);
     is_over = true;
 }
 

@@ -1,5 +1,5 @@
 /* Writing out what the program has buffered, before a rank ends without its exit handlers. */
 #pragma once
 
-/* C's streams, C++'s standard streams and gfortran's units. */
+/* C's streams, C++'s standard streams and the units of gfortran and flang. */
 void flush_output(void);
