@@ -1,6 +1,7 @@
 # A short front for CMake. VARIANT=debug, sanitize (ASan and UBSan) or threads (ThreadSanitizer)
 # builds the prefix build/$(VARIANT)/, and WERROR=ON makes warnings errors. The release and sanitize
-# variants have Fortran if gfortran is present; FORTRAN=ON or OFF overrules that.
+# variants have Fortran if gfortran is present; FORTRAN=ON or OFF overrules that, and
+# FORTRAN=flang picks that compiler.
 VARIANT ?= release
 WERROR ?= OFF
 PREFIX_DIR := $(if $(filter release,$(VARIANT)),build,build/$(VARIANT))

@@ -8,7 +8,7 @@ endfunction()
 
 pkg_config_file(tutti "mpi;mpi-c;mpi-cxx" "" -lmpi_abi)
 if(TARGET mpifort_abi)
-  pkg_config_file(tutti-fort mpi-fort -fallow-argument-mismatch "-lmpifort_abi -lmpi_abi")
+  pkg_config_file(tutti-fort mpi-fort "${FORTRAN_PROGRAM_FLAG}" "-lmpifort_abi -lmpi_abi")
 endif()
 
 configure_file(tutti.module.in ${PREFIX}/share/modulefiles/tutti/${PROJECT_VERSION} @ONLY)

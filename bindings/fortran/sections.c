@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifndef GFORTRAN_VERSION /* for the linter, in a build without Fortran */
-#define GFORTRAN_VERSION 12
-#endif
-
 enum { MOST_DIMENSIONS = 15 };
 
 /* Runs of contiguous bytes, within nested loops. The innermost loop is the first. */
@@ -42,8 +38,7 @@ static bool find_gaps(const struct descriptor *section, struct shape *shape) {
     shape->depth = 0;
     if (!section->base || !section->element_bytes) return false;
     for (int i = 0; i < section->rank; i++) {
-        struct loop loop = {section->dimensions[i].upper - section->dimensions[i].lower + 1,
-                            section->dimensions[i].stride * section->span};
+        struct loop loop = {descriptor_extent(section, i), descriptor_step(section, i)};
         if (loop.count <= 0) return false;
         if (loop.count == 1) continue;
         if (shape->depth == 0 && loop.step == (ptrdiff_t)shape->run_bytes)
@@ -52,21 +47,6 @@ static bool find_gaps(const struct descriptor *section, struct shape *shape) {
             shape->loops[shape->depth++] = loop;
     }
     return shape->depth > 0;
-}
-
-/* gfortran passes a copy of particles%mass, z%re or words(:)(2:3), and frees it when the call
- * returns. From version 12 on, the copy counts from 0 and the program's own arrays from 1.
- * BIND(C) is no way out: there gfortran moves the base of an allocatable `particles` for good. */
-static bool is_temporary(const struct descriptor *section) {
-    if (GFORTRAN_VERSION < 12 || !section->base || !section->element_bytes) return false;
-    ptrdiff_t stride = 1;
-    for (int i = 0; i < section->rank; i++) {
-        if (section->dimensions[i].lower != 0 || section->dimensions[i].upper < 0 ||
-            section->dimensions[i].stride != stride)
-            return false;
-        stride *= section->dimensions[i].upper + 1;
-    }
-    return section->rank > 0 && section->span == (ptrdiff_t)section->element_bytes;
 }
 
 static ALWAYS_INLINE void store_changes(char *to, const char *now, const char *before,
@@ -131,7 +111,7 @@ int section_open(const struct descriptor *section, enum section_use use, bool is
     struct shape shape;
     *address = sentinel_buffer(section->base);
     if (likely(!find_gaps(section, &shape))) {
-        if (likely(use == USED_IN_CALL || !is_temporary(section))) return MPI_SUCCESS;
+        if (likely(use == USED_IN_CALL || !descriptor_is_temporary(section))) return MPI_SUCCESS;
         if (use == USED_AT_EACH_START || (use == USED_UNTIL_COMPLETE && is_writable))
             return SECTION_IS_TEMPORARY;
         shape.loops[shape.depth++] = (struct loop){.count = 1};
@@ -142,7 +122,7 @@ int section_open(const struct descriptor *section, enum section_use use, bool is
 }
 
 int section_require_lasting(const struct descriptor *section) {
-    return is_temporary(section) ? SECTION_IS_TEMPORARY : MPI_SUCCESS;
+    return descriptor_is_temporary(section) ? SECTION_IS_TEMPORARY : MPI_SUCCESS;
 }
 
 int section_require_contiguous(const struct descriptor *section) {

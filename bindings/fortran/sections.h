@@ -3,21 +3,8 @@
 #pragma once
 
 #include "base/basics.h"
+#include "descriptor.h"
 #include "services.h"
-
-/* How gfortran, from version 8 on, passes a TYPE(*), DIMENSION(..) argument. */
-struct descriptor {
-    char *base;
-    ptrdiff_t offset;
-    size_t element_bytes;
-    int version;
-    unsigned char rank, type;
-    short attribute;
-    ptrdiff_t span; /* the bytes in one unit of stride */
-    struct {
-        ptrdiff_t stride, lower, upper;
-    } dimensions[];
-};
 
 struct section_copy;
 

@@ -7,6 +7,7 @@ from fortran_tables import Routine, fortran_type
 from tables import Constant
 
 NOT_IN_FORTRAN = re.compile(r"MPI_T_|MPI_F_")
+UNCHECKED = ("!GCC$ attributes no_arg_check ::", "!DIR$ ignore_tkr")  # for gfortran and flang
 COMPARISON = """elemental logical function {name}(a, b)
   type({handle}), intent(in) :: a, b
   {name} = a%MPI_VAL {operator} b%MPI_VAL
@@ -78,7 +79,7 @@ def interface_body(routine: Routine, name: str) -> str:
     names = [argument.name for argument in routine.dummies]
     lines = [argument.form["fortran"] for argument in routine.dummies]
     unchecked = (argument.name for argument in routine.dummies if "unchecked" in argument.form)
-    lines += [f"!GCC$ attributes no_arg_check :: {each}" for each in unchecked]
+    lines += [f"{directive} {each}" for each in unchecked for directive in UNCHECKED]
     if routine.has_ierror:
         names.append("ierror")
         lines.append(f"integer{', optional, intent(out)' * (routine.style == 'f08')} :: ierror")

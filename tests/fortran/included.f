@@ -25,7 +25,6 @@ C     mpif.h in fixed form: sentinels, and attributes across languages.
       integer(MPI_ADDRESS_KIND) address(1)
       double precision x(2)
       character*5 word
-      volatile n
       x = rank + 1
       call MPI_ALLREDUCE(MPI_IN_PLACE, x, 2, MPI_DOUBLE_PRECISION,
      &     MPI_SUM, MPI_COMM_WORLD, e)
@@ -40,6 +39,7 @@ C     mpif.h in fixed form: sentinels, and attributes across languages.
      &     type, e)
       call MPI_TYPE_COMMIT(type, e)
       call MPI_BCAST(MPI_BOTTOM, 1, type, 0, MPI_COMM_WORLD, e)
+      call MPI_F_SYNC_REG(n)
       call expect(n .eq. 7, 'bottom')
       call MPI_TYPE_FREE(type, e)
       call expect(type .eq. MPI_DATATYPE_NULL, 'a freed type')

@@ -2,7 +2,9 @@
 ! would expose a buffer that the compiler takes for unchanged.
 program sections
   use mpi_f08
+  use iso_fortran_env, only: compiler_version
   implicit none
+  logical, parameter :: is_flang = index(compiler_version(), 'flang') > 0
   type(MPI_Comm), parameter :: world = MPI_COMM_WORLD
   integer :: rank, other, i
   call MPI_Init()
@@ -263,6 +265,13 @@ contains
     call MPI_Win_free(win)
     call expect(all(grid(:4, 1)%re == numbered(other, 4)), 'a get into a component')
 
+    if (is_flang) then ! it makes no copy
+      call MPI_Irecv(grid(:, 1)%re, n, MPI_INTEGER, other, 0, world, requests(1))
+      call MPI_Send(parts, n, MPI_INTEGER, other, 0, world)
+      call MPI_Wait(requests(1), MPI_STATUS_IGNORE)
+      call expect(all(grid(:, 1)%re == -numbered(other, n)), 'a receive into a component')
+      return
+    end if
     call MPI_Irecv(grid(:, 1)%im, n, MPI_INTEGER, other, 0, world, requests(1), e)
     call expect_temporary(e)
     call MPI_Irecv(parts, n, MPI_INTEGER, other, 0, world, requests(1), e)
@@ -296,7 +305,12 @@ contains
     type(MPI_Request) :: requests(2)
     allocate (allocated(0:0, 0:1))
     pointed => fixed
-    call MPI_Send_init(constants, 2, MPI_INTEGER, other, 0, world, requests(1))
+    fixed = constants
+    if (is_flang) then ! it copies named constants
+      call MPI_Send_init(fixed, 2, MPI_INTEGER, other, 0, world, requests(1))
+    else
+      call MPI_Send_init(constants, 2, MPI_INTEGER, other, 0, world, requests(1))
+    end if
     call MPI_Recv_init(allocated, 2, MPI_INTEGER, other, 0, world, requests(2))
     call MPI_Startall(2, requests)
     call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
