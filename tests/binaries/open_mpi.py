@@ -19,8 +19,8 @@ os.environ.update(OMPI_CC="cc", OMPI_FC="gfortran")
 LIBRARY = PREFIX / "lib/open_mpi/libmpi.so.40"
 HELLO = build(MPICC, "hello", HERE / "hello.c")
 THEIR_LIBRARY = Path(re.search(r"libmpi.so.40 => (\S+)", run("ldd", HELLO).stdout)[1])
-MACROS = run(MPICC, "-E", "-dM", "-xc", "-", input="#include <mpi.h>").stdout
-VERSION = int(re.search(r"OMPI_MAJOR_VERSION (\d)", MACROS)[1])
+HEADER = run(MPICC, "-E", "-dD", HERE / "hello.c").stdout
+VERSION = int(re.search(r"OMPI_MAJOR_VERSION (\d)", HEADER)[1])
 with open(ROOT / "spec/foreign/open_mpi.tsv") as file:
     TABLE = list(csv.DictReader(file, delimiter="\t"))
 
@@ -39,8 +39,7 @@ class Library(ForeignLibrary, CommandTest):
     unsupported = "bindings/open_mpi/unsupported.c"
 
     def test_constants_are_those_of_the_header(self):
-        header = run(MPICC, "-E", "-dD", "-xc", "-", input="#include <mpi.h>").stdout
-        rows = [row for row in TABLE if is_in(header, row) and row["name"][4:] not in ("LB", "UB")]
+        rows = [row for row in TABLE if is_in(HEADER, row) and row["name"][4:] not in ("LB", "UB")]
         self.assertGreater(len(rows), 250)
         source = "#include <mpi.h>\n#include <stdio.h>\nint main() {\n"
         for row in rows:
@@ -132,7 +131,8 @@ class Redirection(CommandTest):
         library = build(MPICC, "part.so", "-shared", "-fPIC", text="""#include <mpi.h>
             int wait_for_all(void) { return MPI_Barrier(MPI_COMM_WORLD); }""")
         for compiler, abi in (("mpicc.mpich", "MPICH's"), (PREFIX / "bin/mpicc", "the standard")):
-            program = build(compiler, "mixed", HERE / "hello.c", "-Wl,--no-as-needed", library)
+            program = build(compiler, "mixed", HERE / "hello.c",
+                            "-Wl,--no-as-needed,--allow-shlib-undefined", library)
             done = mpiexec("-n", 1, program, env=MAY_LEAK)
             self.assertIn(f"this process mixes {abi} ABI with Open MPI's ABI", done.stderr)
             self.assertEqual((done.returncode != 0, done.stdout), (True, ""))

@@ -85,7 +85,10 @@ class Python(PackageTest):
     def compare(self, script, *arguments):
         mpich, open_mpi = environment("mpich", *PYTHON_STACK), conda_open_mpi()
         for library, prefix in (("MPICH", mpich), ("Open", DEBIAN), ("Open", open_mpi)):
-            command = (prefix / "bin/python3", HERE / script, *arguments)
+            # Debian keeps each PETSc's module in a folder of its own.
+            petsc = ":".join(map(str, prefix.glob("lib/petscdir/*/*-real/lib/python3/*")))
+            command = ("env", f"PYTHONPATH={petsc}", prefix / "bin/python3", HERE / script,
+                       *arguments)
             for ranks in (2, 4):
                 with self.subTest(prefix=prefix.name, ranks=ranks):
                     theirs = self.output_on_peer(prefix, ranks, *command, cwd=self.folder())
