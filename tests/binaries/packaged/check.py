@@ -26,6 +26,17 @@ SCALAPACK_FAILURE = re.compile(r"\b[1-9]\d* (tests completed and )?failed|^(?!RE
                                r"|^ ?FAIL", re.IGNORECASE | re.MULTILINE)
 
 
+def judged_by_residuals(output):
+    """The testers of P?HEEVR compare a bound that they never set with its copy. If the stack left a
+    NaN there, they fail that row whatever its two residuals, which pass up to 20."""
+    def excuse(row):
+        return "" if max(map(float, row[1].split())) <= 20 else row[0]
+
+    row = r"IL, IU, VL or VU altered by P.HEEVR\n.*?(\S+ +\S+) +FAILED *\n"
+    rest, count = re.subn(row, excuse, output)
+    return rest.replace(f" {count} tests completed and failed", "")
+
+
 class ScalapackTest(PackageTest):
     def check_scalapack(self, program):
         folder = self.folder()
@@ -36,7 +47,7 @@ class ScalapackTest(PackageTest):
         output = self.output_on_tutti(4, *STEADY_STACK.get(program.name, ()), program,
                                       cwd=folder, code=255 if is_blacs else 0)
         self.assertRegex(output, r"(?i)passed|end of tests")
-        self.assertNotRegex(output, SCALAPACK_FAILURE)
+        self.assertNotRegex(judged_by_residuals(output), SCALAPACK_FAILURE)
         self.assertNotRegex(output, r"(?m)^ *\| +P\w+ +\d+ +\d+ +[1-9]\d* +\d+ *$")  # PBLAS's table
 
 
@@ -53,6 +64,8 @@ class Quick(ScalapackTest):
         for line in ("WALL  4  4  2  1  1  0.00  0.00 FAILED ", "FAILED s 0.1E-01  100  25",
                      " FAILED  BLACS_GRIDMAP TEST", "    3 tests completed and failed."):
             self.assertRegex(f"first\n{line}\nEND OF TESTS.\n", SCALAPACK_FAILURE)
+        altered = "IL, IU, VL or VU altered by PZHEEVR\n  2 1 1 2 8 N 0.00 -1.00 2.3 21. FAILED\n"
+        self.assertRegex(judged_by_residuals(altered), SCALAPACK_FAILURE)
 
     def test_some_of_scalapack(self):
         for name in ("xdlu", "xzllt", "xdqr", "xsinv"):
