@@ -43,7 +43,8 @@ class ForeignLibrary:
 
     def test_a_profiling_tool_sees_only_the_programs_calls(self):
         """It intercepts every procedure that the library has, and passes on its registers."""
-        names = sorted(name[1:] for name in symbols(self.library, "--defined-only") if name[0] == "P")
+        exports = symbols(self.library, "--defined-only")
+        names = sorted(name[1:] for name in exports if name[0] == "P")
         source = """#include <stdio.h>
             #define WATCH(name) long P##name(); \\
                 long name(long a, long b, long c, long d, long e, long f) { \\

@@ -27,8 +27,8 @@ class Compiling(CommandTest):
         self.assertEqual({f"{name}_" for name in small} - fortran, set())
         typed = {re.sub("_f08(ts)?_$", "", name) for name in fortran}
         # The standard gives the old ones no mpi_f08 form, and the others' twins differ in no kind.
-        exempt = r"p?mpi_((attr|keyval)_.*|.*(_extent|_resized)_c|address|errhandler_(create|get|set)"
-        exempt += r"|type_(extent|lb|ub|hindexed|hvector|struct))"
+        exempt = r"p?mpi_((attr|keyval)_.*|.*(_extent|_resized)_c|address"
+        exempt += r"|errhandler_(create|get|set)|type_(extent|lb|ub|hindexed|hvector|struct))"
         self.assertEqual([name for name in wanted - typed if not re.fullmatch(exempt, name)], [])
 
     def test_the_include_file_in_every_source_form(self):

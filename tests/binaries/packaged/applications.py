@@ -33,7 +33,8 @@ class Hpcc(Application):
             report = (folder / "hpccoutf.txt").read_text()
             self.assertIn("\nSuccess=1\n", report)
             self.assertNotRegex(report, r"(?m)FAILED|^MPI\w*_Errors=[1-9]")
-            return re.findall(r"(?m)^(?:HPL_[ABX]norm\w|PTRANS_residual|MPIFFT_maxErr)=(.*)", report)
+            names = r"HPL_[ABX]norm\w|PTRANS_residual|MPIFFT_maxErr"
+            return re.findall(rf"(?m)^(?:{names})=(.*)", report)
 
         folder = self.folder()
         text = (HERE / "inputs/hpccinf.txt").read_text()
@@ -70,9 +71,9 @@ class Gromacs(Application):
             return re.findall(r"-?\d\.\d+e[+-]\d+", table)[:7]
 
         gmx, folder = prefix / "bin/gmx_mpi", self.folder()
-        shutil.copy(HERE / "inputs/water.top", folder)
+        shutil.copytree(HERE / "inputs", folder, dirs_exist_ok=True)
         for words in (("solvate", "-cs", "-box", 3.2, "-p", "water.top", "-o", "water.gro"),
-                      ("grompp", "-f", HERE / "inputs/water.mdp", "-c", "water.gro", "-p", "water.top")):
+                      ("grompp", "-f", "water.mdp", "-c", "water.gro", "-p", "water.top")):
             self.output_on_tutti(1, gmx, *words, cwd=folder)
         for ranks, pme_ranks in ((2, 0), (4, 1)):
             with self.subTest(ranks=ranks):
