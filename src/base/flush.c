@@ -30,10 +30,7 @@ struct definitions {
 static int add_definition(struct dl_phdr_info *loaded, size_t size, void *definitions) {
     (void)size;
     struct definitions *found = definitions;
-    struct loaded_object object = {.base = loaded->dlpi_addr};
-    for (int i = 0; i < loaded->dlpi_phnum; i++)
-        if (loaded->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            object.dynamic = (const void *)(object.base + loaded->dlpi_phdr[i].p_vaddr);
+    struct loaded_object object = loaded_object_of(loaded);
     void *address = symbol_in(object, found->symbol);
     if (address)
         found->list[found->count++] = (struct definition){address, object, loaded->dlpi_name};

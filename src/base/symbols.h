@@ -11,6 +11,14 @@ struct loaded_object {
     const ElfW(Dyn) * dynamic;
 };
 
+static inline struct loaded_object loaded_object_of(const struct dl_phdr_info *info) {
+    struct loaded_object object = {.base = info->dlpi_addr};
+    for (int i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            object.dynamic = (const void *)(object.base + info->dlpi_phdr[i].p_vaddr);
+    return object;
+}
+
 static inline uintptr_t dynamic_value(struct loaded_object object, int64_t tag) {
     for (const ElfW(Dyn) *entry = object.dynamic; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag) return entry->d_un.d_val;
