@@ -19,11 +19,7 @@ static const char *abi_of(struct loaded_object object) {
 
 static int compare_with_first(struct dl_phdr_info *info, size_t size, void *data) {
     (void)size;
-    struct loaded_object object = {.base = info->dlpi_addr};
-    for (int i = 0; i < info->dlpi_phnum; i++)
-        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            object.dynamic = (const void *)(object.base + info->dlpi_phdr[i].p_vaddr);
-    struct library *first = data, own = {abi_of(object), info->dlpi_name};
+    struct library *first = data, own = {abi_of(loaded_object_of(info)), info->dlpi_name};
     if (!first->abi) *first = own;
     if (!own.abi || strcmp(own.abi, first->abi) == 0) return MPI_SUCCESS;
     return error_new(MPI_ERR_OTHER,

@@ -52,14 +52,11 @@ static void check_object(const struct link_map *map, const struct link_map *libr
     const char *name = find_missing(map, DT_JMPREL, DT_PLTRELSZ, library)
                            ?: find_missing(map, DT_RELA, DT_RELASZ, library);
     if (!name) return;
+    static const char advice[] = ", which Tutti's library for Open MPI's ABI lacks. To load Open "
+                                 "MPI itself, set TUTTI_REDIRECT=off\n";
+    const char *object = *map->l_name ? map->l_name : "the program";
+    const char *parts[] = {"tutti: ", object, " refers to ", name, advice, NULL};
     char text[1024];
-    const char *parts[] = {"tutti: ",
-                           *map->l_name ? map->l_name : "the program",
-                           " refers to ",
-                           name,
-                           ", which Tutti's library for Open MPI's ABI lacks. To load Open MPI "
-                           "itself, set TUTTI_REDIRECT=off\n",
-                           NULL};
     write_error(text, join(text, sizeof text, parts));
 }
 

@@ -10,6 +10,13 @@
 #include <linux/limits.h>
 #include <stdbool.h>
 
+static const char *const mpich_names[] = {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0",
+                                          "libmpich.so", NULL};
+static const char *const open_mpi_names[] = {"libmpi.so.40", "libmpi_mpifh.so.40",
+                                             "libmpi_usempi_ignore_tkr.so.40",
+                                             "libmpi_usempif08.so.40", NULL};
+static const char *const standard_names[] = {"libmpi_abi.so.1", "libmpi_abi.so", NULL};
+
 enum { MPICH, OPEN_MPI, STANDARD, ABI_COUNT };
 
 static struct abi {
@@ -17,15 +24,9 @@ static struct abi {
     char path[PATH_MAX];
     const struct link_map *map; /* NULL unless its library is loaded */
 } abis[ABI_COUNT] = {
-    [MPICH] = {"MPICH's ABI", "libmpi.so.12",
-               (const char *[]){"libmpi.so.12", "libmpich.so.12", "libmpi.so.0", "libmpich.so",
-                                NULL}},
-    [OPEN_MPI] = {"Open MPI's ABI", "open_mpi/libmpi.so.40",
-                  (const char *[]){"libmpi.so.40", "libmpi_mpifh.so.40",
-                                   "libmpi_usempi_ignore_tkr.so.40", "libmpi_usempif08.so.40",
-                                   NULL}},
-    [STANDARD] = {"the standard ABI", "libmpi_abi.so.1",
-                  (const char *[]){"libmpi_abi.so.1", "libmpi_abi.so", NULL}},
+    [MPICH] = {"MPICH's ABI", "libmpi.so.12", .names = mpich_names},
+    [OPEN_MPI] = {"Open MPI's ABI", "open_mpi/libmpi.so.40", .names = open_mpi_names},
+    [STANDARD] = {"the standard ABI", "libmpi_abi.so.1", .names = standard_names},
 };
 
 /* Libraries of Open MPI 2, and the mpi module of compilers that cannot ignore a buffer's type. */
