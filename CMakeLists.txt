@@ -63,6 +63,8 @@ add_library(tutti_entries OBJECT ${ENTRIES} bindings/callers.c bindings/services
 target_link_libraries(tutti_entries PRIVATE tutti_core)
 
 add_library(mpi_abi SHARED $<TARGET_OBJECTS:tutti_entries> bindings/statuses.c)
+# The address sanitizer would export a symbol of its own for each variable.
+set_source_files_properties(bindings/statuses.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 target_include_directories(mpi_abi PUBLIC ${PREFIX}/include)
 target_link_libraries(mpi_abi PRIVATE -Wl,--whole-archive tutti_core -Wl,--no-whole-archive)
 target_link_options(mpi_abi PRIVATE -Wl,--no-undefined -Wl,--as-needed)
