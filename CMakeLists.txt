@@ -59,6 +59,15 @@ target_link_libraries(tutti_core PUBLIC hwloc pthread dl) # the last two are in 
 find_path(PMIX_INCLUDE pmix.h PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/pmix2/include REQUIRED)
 target_include_directories(tutti_core SYSTEM PRIVATE ${PMIX_INCLUDE})
 
+# So is UCX, which is optional. The glob runs CMake again once its header has been installed.
+file(GLOB unused CONFIGURE_DEPENDS /usr/include/ucp/api/ucp.h)
+find_path(UCX_INCLUDE ucp/api/ucp.h)
+if(UCX_INCLUDE)
+  target_include_directories(tutti_core SYSTEM PRIVATE ${UCX_INCLUDE})
+  set_source_files_properties(src/transport/ucx/open.c src/transport/ucx/operations.c
+                              PROPERTIES COMPILE_DEFINITIONS HAS_UCX)
+endif()
+
 add_library(tutti_entries OBJECT ${ENTRIES} bindings/callers.c bindings/services.c)
 target_link_libraries(tutti_entries PRIVATE tutti_core)
 

@@ -1,7 +1,7 @@
 # A short front for CMake. VARIANT=debug, sanitize (ASan and UBSan) or threads (ThreadSanitizer)
 # builds the prefix build/$(VARIANT)/, and WERROR=ON makes warnings errors. The release and sanitize
 # variants have Fortran if gfortran is present; FORTRAN=ON or OFF overrules that, and
-# FORTRAN=flang picks that compiler.
+# FORTRAN=flang picks that compiler. VARIANT=portable is the release, for glibc 2.28 and later.
 VARIANT ?= release
 WERROR ?= OFF
 PREFIX_DIR := $(if $(filter release,$(VARIANT)),build,build/$(VARIANT))
@@ -9,8 +9,14 @@ CMAKE_DIR := $(PREFIX_DIR)/cmake
 BUILD := cmake --build $(CMAKE_DIR) --parallel $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-ifeq ($(filter release debug sanitize threads,$(VARIANT)),)
-$(error VARIANT is "$(VARIANT)", but must be release, debug, sanitize or threads)
+ifeq ($(filter release debug sanitize threads portable,$(VARIANT)),)
+$(error VARIANT is "$(VARIANT)", but must be release, debug, sanitize, threads or portable)
+endif
+
+ifeq ($(VARIANT),portable)
+KIND := -DTUTTI_VARIANT=release -DCMAKE_TOOLCHAIN_FILE=packaging/portable.cmake
+else
+KIND := -DTUTTI_VARIANT=$(VARIANT)
 endif
 
 TEST_JOBS ?= 3
@@ -20,18 +26,18 @@ TESTS := threaded_tests
 ONLY ?= ^(network/)?threads/
 endif
 
-.PHONY: all configure install package demo bench bench-network test test-nfs test-aarch64 binaries \
-    fuzz lint settings clean
+.PHONY: all configure install package demo bench bench-network test test-nfs test-rdma \
+    test-portable test-aarch64 binaries fuzz lint settings clean
 
 all: configure
 	@$(BUILD)
 
 configure:
-	@scripts/setup build
+	@scripts/setup build $(filter portable,$(VARIANT))
 	@test -f $(CMAKE_DIR)/Makefile && grep -qx 'TUTTI_WERROR:BOOL=$(WERROR)' $(CMAKE_DIR)/CMakeCache.txt && \
 	    grep -qx 'TUTTI_FORTRAN:STRING=$(FORTRAN)' $(CMAKE_DIR)/CMakeCache.txt || \
 	    cmake -S . -B $(CMAKE_DIR) -G 'Unix Makefiles' --log-level=WARNING \
-	        -DTUTTI_VARIANT=$(VARIANT) -DTUTTI_WERROR=$(WERROR) -DTUTTI_FORTRAN=$(FORTRAN)
+	        $(KIND) -DTUTTI_WERROR=$(WERROR) -DTUTTI_FORTRAN=$(FORTRAN)
 
 # The shell reads the path from the environment, so it may hold any characters.
 PREFIX ?= /usr/local
@@ -63,6 +69,19 @@ test-nfs:
 	@scripts/setup build test guest
 	@TEST_SAMPLE=all $(MAKE) test ONLY=io/nfs
 
+# Jobs over soft-RoCE in the same machine, whose quick part `make test` has too; and over psm3.
+test-rdma:
+	@scripts/setup build test guest ucx psm3
+	@TEST_SAMPLE=all $(MAKE) test ONLY=network/rdma
+	tests/network/on-psm3 $(abspath $(PREFIX_DIR) $(CMAKE_DIR)/tests)
+
+PORTABLE_TESTS := coll/outstanding p2p/persistent rma/model threads/messages
+test-portable:
+	@$(MAKE) package VARIANT=portable
+	@cmake --build build/portable/cmake --parallel $(shell nproc) --target $(addprefix test_,$(subst /,_,$(PORTABLE_TESTS)))
+	tests/packaging/on-old-glibc build/portable/dist/*.tar.gz \
+	    $(foreach test,$(PORTABLE_TESTS),build/portable/cmake/tests/$(dir $(test))test_$(subst /,_,$(test)))
+
 # Packaged programs that were built for other MPIs. ONLY=Quick needs no micromamba.
 binaries: all
 	@scripts/setup binaries $(if $(filter Quick,$(ONLY)),,applications)
@@ -92,12 +111,13 @@ fuzz:
 	done
 
 # Times Tutti alone. With PEERS=ON, micromamba installs four other libraries to compare it with, and
-# the OSU benchmarks are run and drawn too.
+# packaged applications and the OSU benchmarks are run too.
 BENCH = python3 -B bench/$(1).py --prefix $(PREFIX_DIR) $(if $(PEERS),--packages build/peers)
 bench: all
 	$(call BENCH,compare)
 ifdef PEERS
-	@scripts/setup bench
+	@scripts/setup bench applications
+	$(call BENCH,applications)
 	$(call BENCH,sweep) --rounds 3 --plots $(PREFIX_DIR)
 endif
 

@@ -58,9 +58,10 @@ def tutti(prefix: Path) -> Library:
     return Library("Tutti", quoted(prefix.resolve(), "bin/mpicc"), mpiexec, mpiexec)
 
 
-def open_mpi(prefix: Path) -> Library:
-    start = f"{quoted(prefix, 'bin/mpiexec')} --allow-run-as-root --mca pml ob1 --mca btl self,sm"
-    compiler = f"env OMPI_CC=cc {quoted(prefix, 'bin/mpicc')}"
+def open_mpi(prefix: Path, suffix: str = "") -> Library:
+    flags = "--allow-run-as-root --mca pml ob1 --mca btl self," + ("vader" if suffix else "sm")
+    start = f"{quoted(prefix, 'bin/mpiexec' + suffix)} {flags}"
+    compiler = f"env OMPI_CC=cc {quoted(prefix, 'bin/mpicc' + suffix)}"
     crowded = f"{start} --oversubscribe --bind-to none"
     return Library("Open MPI", compiler, f"{start} --bind-to core", crowded)
 

@@ -35,14 +35,18 @@ def main() -> None:
         sys.exit(str(error))
     write_if_changed(arguments.header, write_header(interface, (SPEC / "mpi.h.in").read_text()))
     timing = read_timing(SPEC / "profile.txt")
-    for name, procedures in interface.chapters.items():
-        source = write_chapter(name, procedures, interface.includes[name], timing)
-        write_if_changed(arguments.sources / f"{name}.c", source)
-    fortran = write_open_mpi(interface, Rules(SPEC / "fortran.txt"), abis["open_mpi"])
-    write_if_changed(arguments.sources / "open_mpi/fortran/glue.c", fortran)
+    sources = {f"{name}.c": write_chapter(name, procedures, interface.includes[name], timing)
+               for name, procedures in interface.chapters.items()}
+    rules = Rules(SPEC / "fortran.txt")
+    sources["open_mpi/fortran/glue.c"] = write_open_mpi(interface, rules, abis["open_mpi"])
     for folder, files in foreign.items():
-        for name, text in files.items():
-            write_if_changed(arguments.sources / folder / name, text)
+        sources |= {f"{folder}/{name}": text for name, text in files.items()}
+    for name, text in sources.items():
+        write_if_changed(arguments.sources / name, text)
+    # The build compiles all that it finds here, and the tables may once have given more.
+    for path in arguments.sources.rglob("*.c"):
+        if str(path.relative_to(arguments.sources)) not in sources:
+            path.unlink()
 
 
 if __name__ == "__main__":
