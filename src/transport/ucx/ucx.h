@@ -8,16 +8,14 @@
 #ifdef HAS_UCX
 #include <ucp/api/ucp.h>
 
-#define UCX_FUNCTIONS(F)                                                                           \
-    F(ucp_config_read)                                                                             \
-    F(ucp_config_modify)                                                                           \
-    F(ucp_config_release)                                                                          \
-    F(ucp_init_version)                                                                            \
-    F(ucp_cleanup)                                                                                 \
-    F(ucp_worker_create) F(ucp_worker_destroy) F(ucp_worker_get_address)                           \
-        F(ucp_worker_release_address) F(ucp_worker_get_efd) F(ucp_worker_arm)                      \
-            F(ucp_worker_progress) F(ucp_ep_create) F(ucp_ep_close_nbx) F(ucp_tag_send_nbx)        \
-                F(ucp_tag_recv_nbx) F(ucp_request_cancel) F(ucp_request_free) F(ucs_status_string)
+/* clang-format off */
+#define UCX_FUNCTIONS(F) \
+    F(ucp_config_read) F(ucp_config_modify) F(ucp_config_release) F(ucp_init_version) \
+    F(ucp_cleanup) F(ucp_worker_create) F(ucp_worker_destroy) F(ucp_worker_get_address) \
+    F(ucp_worker_release_address) F(ucp_worker_get_efd) F(ucp_worker_arm) F(ucp_worker_progress) \
+    F(ucp_ep_create) F(ucp_ep_close_nbx) F(ucp_tag_send_nbx) F(ucp_tag_recv_nbx) \
+    F(ucp_request_cancel) F(ucp_request_free) F(ucs_status_string)
+/* clang-format on */
 #define UCX_DECLARE(name) typeof(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 
 /* open.c loads these. */
