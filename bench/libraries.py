@@ -40,7 +40,7 @@ def build(library: Library, source: Path, folder: Path, *flags: str) -> Path:
 
 
 def package(folder: Path, name: str, *specifications: str) -> Path:
-    """The prefix of a library or other packages of conda-forge's, which are installed on first use."""
+    """The prefix of a library or other packages from conda-forge, installed on first use."""
     prefix = folder.resolve() / name
     if not (prefix / "bin/mpiexec").exists():
         create = ["micromamba", "create", "-qy", "--override-channels", "-c", "conda-forge"]

@@ -1,4 +1,4 @@
-"""PETSc: conjugate gradients on an N x N grid, once for each time step. Usage: poisson.py N STEPS"""
+"""PETSc: conjugate gradients on an N x N grid, in each time step. Usage: poisson.py N STEPS"""
 
 import sys
 

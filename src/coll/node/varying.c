@@ -54,12 +54,11 @@ static int64_t choose_piece(struct team *team, struct team_run *run) {
     for (int i = 0; i < count; i++) {
         struct buffer block = block_for(run, reader_at(team, i));
         int64_t bytes = team->peers[reader_at(team, i)].bytes_to = buffer_bytes(&block);
-        sharers += bytes || run->call->in_place;
+        if (bytes || run->call->in_place) sharers++;
         largest = max64(largest, bytes);
     }
     int room = BANK_BYTES - count * (int)sizeof(struct entry);
-    int share =
-        ((sharers > 1 ? room / sharers : room) - CACHE_LINE) & -CACHE_LINE; /* and its padding */
+    int share = (room / (int)max64(sharers, 1) - CACHE_LINE) & -CACHE_LINE; /* and its padding */
     run->piece = job.crowded ? share : min64(share, LARGEST_PIECE);
     return largest;
 }
