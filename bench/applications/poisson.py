@@ -8,7 +8,7 @@ from petsc4py import PETSc
 
 side, steps = map(int, sys.argv[1:])
 grid = PETSc.DMDA().create([side, side], stencil_width=1)
-matrix = grid.createMatrix()
+matrix = grid.createMat()
 (left, right), (bottom, top) = grid.getRanges()
 for y, x in numpy.ndindex(top - bottom, right - left):
     row, column = PETSc.Mat.Stencil(), PETSc.Mat.Stencil()
