@@ -44,9 +44,12 @@ def time_once(library: Library, program: Path, ranks: int) -> dict[int, float]:
 
 
 def time_all(programs: dict[Library, Path], ranks: int, rounds: int) -> Times:
-    """Keeps each library's best round, since the cores' distance changes between launches."""
+    """Keeps each library's best round, since the cores' distance changes between launches.
+
+    That matters most where each rank has a core, so there the rounds are doubled.
+    """
     times: Times = defaultdict(dict)
-    for _ in range(rounds):
+    for _ in range(rounds if ranks > CORES else 2 * rounds):
         for library, program in programs.items():
             best = times[library.name]
             for size, taken in time_once(library, program, ranks).items():
