@@ -33,7 +33,6 @@ static ALWAYS_INLINE void copy_small(void *to, const void *from, size_t bytes) {
 
 /* A short copy is over before the hardware sees its pattern, and then waits for each line to leave
  * its last reader. So a writer that knows where its next one goes takes those lines early. */
-
 static inline void copy_prepare_target(const char *to, int64_t bytes) {
     if (bytes <= COPY_PREPARE_LIMIT)
         for (int64_t at = 0; at < bytes; at += CACHE_LINE) cpu_prefetch_for_write(to + at);

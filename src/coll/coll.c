@@ -14,7 +14,6 @@ int coll_start(struct comm *comm, const struct coll_call *call, struct request *
     int error = operation_create(comm, call, plan, false, &operation);
     if (likely(!error)) {
         *request = operation->held.request;
-
         operation_start(operation);
     }
     lane_unlock(comm->lane);

@@ -22,6 +22,8 @@ static inline struct span span_half(struct span span, bool right) {
 
 static inline int power_of_two_below(int n) { return 1 << (31 - __builtin_clz((unsigned)n)); }
 
+static inline int power_of_two_above(int n) { return n == 1 ? 1 : 2 * power_of_two_below(n - 1); }
+
 /* A span in `radix` parts, or in single members if it has no more. If the radix is a power of two,
  * the parts are nodes of the tree, and the tree above them is the tree of that many members. */
 struct split {

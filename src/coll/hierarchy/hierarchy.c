@@ -43,7 +43,7 @@ static void form_group(struct survey *survey, const struct candidate *list, int 
 
 /* The highest level of the tree that has at least this many nodes. */
 static struct split split_in_nodes(int count, int least) {
-    return span_split((struct span){0, count}, least == 1 ? 1 : 2 * power_of_two_below(least - 1));
+    return span_split((struct span){0, count}, power_of_two_above(least));
 }
 
 static void form_limited_groups(struct survey *survey, struct candidate *list, int count,

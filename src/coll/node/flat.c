@@ -19,9 +19,6 @@ struct shape {
 
 enum {
     LARGEST_TEAM = BANK_BYTES / CACHE_LINE, /* a post can have a line for each member */
-    /* Small pieces let readers start early; when ranks share cores, each step costs a switch. */
-    ONE_WAY_PIECE = 16 * KIB,
-    EXCHANGE_PIECE = 64 * KIB,
     /* Below this many bytes for one member to read, a second step costs more than it saves. */
     SLICING_MINIMUM = 16 * KIB,
     CROWDED_SLICING_MINIMUM = 128 * KIB,
@@ -62,15 +59,6 @@ static int64_t largest_block(const struct blocks *blocks, int size) {
     return count * blocks->first.type->size;
 }
 
-static NOINLINE int64_t choose_piece(const struct team *team, const struct team_run *run,
-                                     struct shape shape) {
-    int64_t piece = shape.split ? slots_largest_part(team->size) : BANK_BYTES;
-    if (!job.crowded)
-        piece = min64(piece, shape.flow == ALL_TO_ALL ? EXCHANGE_PIECE : ONE_WAY_PIECE);
-    int64_t unit = shape.reduces ? run->call->reduction.unit : 1;
-    return min64(round_up(run->total, unit), piece - piece % unit);
-}
-
 static ALWAYS_INLINE void begin(struct team *team, struct team_run *run, struct shape shape,
                                 const struct blocks *side) {
     const struct coll_call *call = run->call;
@@ -78,7 +66,11 @@ static ALWAYS_INLINE void begin(struct team *team, struct team_run *run, struct 
         run->total = largest_block(side, team->size);
     else if (call->kind != COLL_BARRIER)
         run->total = buffer_bytes(&side->first);
-    run->piece = slots_fit_inline(run->total) ? run->total : choose_piece(team, run, shape);
+    run->piece = run->total;
+    if (!slots_fit_inline(run->total))
+        run->piece =
+            slots_choose_piece(run->total, shape.split ? team->size : 1,
+                               shape.reduces ? call->reduction.unit : 1, shape.flow == ALL_TO_ALL);
     if (run->total > SHORT_POST_BYTES) slots_map_touched_banks(team);
     run->stage = RUN_POSTING;
     run->lent = 0;
@@ -162,8 +154,8 @@ static ALWAYS_INLINE void copy_own_block(const struct team *team, const struct t
     if (!buffer_is_dense(&from.buffer)) {
         if (run->position == 0) buffer_copy(&to, &from.buffer, buffer_bytes(&to));
     } else if (from.bytes && buffer_start(&from.buffer) != buffer_start(&to)) {
-        span_expect((struct span){to, from.position, from.bytes});
-        payload_read(&to, from.position, buffer_start(&from.buffer) + from.position, from.bytes);
+        span_read((struct span){to, from.position, from.bytes},
+                  buffer_start(&from.buffer) + from.position);
     }
 }
 

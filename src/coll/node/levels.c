@@ -19,7 +19,7 @@ unsigned levels_find_splits(const struct place *places, int size) {
     unsigned splits = 0;
     for (enum level level = LEVEL_PACKAGE; level <= LEVEL_L3; level++) {
         int domains = count_domains(places, size, level);
-        int groups = domains > 1 ? 2 * power_of_two_below(domains - 1) : 0;
+        int groups = domains > 1 ? power_of_two_above(domains) : 0;
         if (2 * groups <= size) splits |= (unsigned)groups;
     }
     return splits;

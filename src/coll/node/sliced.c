@@ -7,11 +7,6 @@
 #include "coll/node/history.h"
 #include "coll/node/lending.h"
 
-enum {
-    LARGEST_SLICE = 64 * KIB,
-    LARGEST_ROOTED_SLICE = 16 * KIB
-}; /* with a core for each member */
-
 static int slice_count(const struct team *team) {
     return team->levels.at[0].parts * team->levels.at[0].slices;
 }
@@ -31,12 +26,9 @@ static struct span part_of(const struct team *team, const struct team_run *run,
 
 static void begin(struct team *team, struct team_run *run) {
     const struct coll_call *call = run->call;
-    int64_t most = slots_largest_part(team->size), unit = call->reduction.unit;
-    if (!job.crowded)
-        most = min64(most, call->kind == COLL_REDUCE ? LARGEST_ROOTED_SLICE : LARGEST_SLICE);
     run->total = buffer_bytes(&call->send.first);
-    run->piece =
-        min64(round_up(divide_up(run->total, slice_count(team)), unit), most - most % unit);
+    run->piece = slots_choose_piece(divide_up(run->total, slice_count(team)), team->size,
+                                    call->reduction.unit, call->kind == COLL_ALLREDUCE);
     if (run->total > SHORT_POST_BYTES) slots_map_touched_banks(team);
     run->stage = RUN_POSTING;
     run->lent = 0;

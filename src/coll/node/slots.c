@@ -2,6 +2,14 @@
 
 _Static_assert(sizeof(struct post) == CACHE_LINE, "a post is one cache line");
 
+/* Small pieces let readers start early; when ranks share cores, each step costs a switch. */
+NOINLINE int64_t slots_choose_piece(int64_t wanted, int parts, int64_t unit, bool is_exchange) {
+    enum { ONE_WAY_PIECE = 16 * KIB, EXCHANGE_PIECE = 64 * KIB };
+    int64_t most = slots_largest_part(parts);
+    if (!job.crowded) most = min64(most, is_exchange ? EXCHANGE_PIECE : ONE_WAY_PIECE);
+    return min64(round_up(wanted, unit), most - most % unit);
+}
+
 bool slots_await_done(struct team *team, struct team_run *run, uint64_t step) {
     uint64_t lowest = team->step - 1;
     for (int member = 0; member < team->size; member++) {

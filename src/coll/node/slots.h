@@ -42,6 +42,9 @@ static inline int64_t slots_largest_part(int readers) {
     return (int64_t)(BANK_BYTES / readers) & -CACHE_LINE;
 }
 
+/* How much one step moves for each of a post's `parts`: whole units, and no more than is wanted. */
+int64_t slots_choose_piece(int64_t wanted, int parts, int64_t unit, bool is_exchange);
+
 struct post {
     _Atomic uint64_t step;
     uint64_t stamp; /* which calls the writer has made: see history.h */

@@ -22,7 +22,7 @@ struct waiter {
     int64_t since;     /* when it began to yield, or found itself doomed */
     int64_t began;     /* when it first yielded */
     uint32_t doorbell; /* its value when armed */
-    int turns;         /* that it has given away since then */
+    int turns;         /* of its core that it has given to others, in this phase */
     int missing_rank;
     bool is_cancellable; /* another thread of the program could end the wait with MPI_Cancel */
     /* Says what it waits for. Only a wait that has one can be part of a deadlock, so leave it out

@@ -25,7 +25,6 @@ static int ask_for_offers(uint64_t further_capabilities, struct fi_info **offers
     hints->caps = FI_MSG | FI_TAGGED | further_capabilities;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
-
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
