@@ -151,9 +151,8 @@ void errhandler_call(struct comm *comm, int error) {
 }
 
 void error_raise_if_fatal(const struct comm *comm, int error) {
-    struct call_site site;
-    call_site_find(&site);
-    object_release(abort_if_fatal(comm, *site.call ? site.call : "a collective", error));
+    const char *call = call_site_here()->call;
+    object_release(abort_if_fatal(comm, *call ? call : "a collective", error));
 }
 
 int error_blame(struct comm *comm, int error) {

@@ -85,6 +85,13 @@ static void finalized_sender(void) {
     if (rank == 0) receive(size - 1, 7, WORLD);
 }
 
+int halo_await(int source);
+
+static void in_library(void) {
+    if (rank == 0) word = halo_await(next()); /* at: first halo */
+    word += halo_await(0);                    /* at: second halo */
+}
+
 static void beside_thread(void *(*run)(void *)) {
     pthread_t thread;
     pthread_create(&thread, NULL, run, NULL);
@@ -181,7 +188,7 @@ static const struct {
     NAMED(empty_sends),    NAMED(flood),         NAMED(skipped_allreduce),  NAMED(different_roots),
     NAMED(assorted_waits), NAMED(crossed_locks), NAMED(finalized_sender),   NAMED(waiting_threads),
     NAMED(live_thread),    NAMED(slow_rank),     NAMED(slow_relay),         NAMED(giving_up),
-    NAMED(stopping_ring),  NAMED(open_port),     NAMED(awaiting_input),
+    NAMED(stopping_ring),  NAMED(open_port),     NAMED(awaiting_input),     NAMED(in_library),
 };
 
 int main(int argc, char **argv) {

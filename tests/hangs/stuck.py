@@ -9,9 +9,9 @@ STUCK = os.environ["TEST_STUCK"]
 HOSTS = {"TUTTI_RSH": f"'{ROOT}/tests/testbed/local-rsh'", "TUTTI_INTERFACE": "lo"}
 
 
-def place_of(mark):
-    lines = Path(__file__).with_suffix(".c").read_text().splitlines()
-    return f"stuck.c:{next(n for n, line in enumerate(lines, 1) if f'/* at: {mark}' in line)}"
+def place_of(mark, file="stuck.c"):
+    lines = Path(__file__).with_name(file).read_text().splitlines()
+    return f"{file}:{next(n for n, line in enumerate(lines, 1) if f' at: {mark}' in line)}"
 
 
 def pids_of(job, count):

@@ -52,7 +52,7 @@ void probe_answer(uint32_t question, struct wait_state wait) {
         answer.thread_count = count_calling_threads();
     if (question & QUESTION_WANTS_DETAILS) {
         describe_wait(wait, &answer.description);
-        call_site_find(&answer.site);
+        answer.site = *call_site_here();
     }
     job_answer(&answer);
 }
@@ -60,12 +60,11 @@ void probe_answer(uint32_t question, struct wait_state wait) {
 void probe_end_lone_deadlock(struct wait_state wait) {
     if (threads_active() || !depends_on_ranks(wait)) return;
     struct wait_description description = {0};
-    struct call_site site;
     describe_wait(wait, &description);
-    call_site_find(&site);
     char message[KIB];
-    snprintf(message, sizeof message, "deadlock: the only rank waits in %s: %s%s%s", site.call,
-             description.text, *description.notes ? "\n" : "", description.notes);
+    snprintf(message, sizeof message, "deadlock: the only rank waits in %s: %s%s%s",
+             call_site_here()->call, description.text, *description.notes ? "\n" : "",
+             description.notes);
     job_abort(EXIT_FAILURE, message);
 }
 

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PROTOCOL_REVISION = 8, DESCRIPTOR_BYTES = 2 * sizeof(int) };
+enum { PROTOCOL_REVISION = 9, DESCRIPTOR_BYTES = 2 * sizeof(int) };
 
 union control {
     struct cmsghdr header;

@@ -63,7 +63,7 @@ struct bootstrap_report {
      * whose address is wanted. */
     int32_t number;
     union {
-        char message[1024];
+        char message[sizeof(struct probe_answer) + 1]; /* so that ending it spares an answer */
         struct probe_answer answer;
     };
 };

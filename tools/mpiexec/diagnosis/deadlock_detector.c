@@ -19,8 +19,8 @@
 
 enum { CHECKING_INTERVAL = 500 * MILLISECOND };
 
-/* For a host that is being started, or is about to be found lost. */
-static const int64_t patience_with_hosts = (int64_t)3 * SECOND;
+/* For a host that is being started, is about to be found lost, or is slow to find source lines. */
+static const int64_t patience_with_hosts = (int64_t)5 * SECOND;
 
 enum purpose { IDLE, FIRST_CHECK, SECOND_CHECK, LAST_CHECK, STATUS, TIMEOUT };
 

@@ -76,19 +76,11 @@ void probe_begin(struct launch *launch, uint32_t question) {
         probe.began -= PATIENCE_WITH_SLEEPERS;
 }
 
-/* The program's names are in these texts, and must not steer the terminal. */
-static void make_printable(char *text, size_t capacity, bool has_lines) {
-    text[capacity - 1] = '\0';
-    for (unsigned char *at = (unsigned char *)text; *at; at++)
-        if ((*at < ' ' || *at == 0x7f) && !(has_lines && *at == '\n')) *at = '?';
-}
-
 void probe_take_answer(int local_index, struct probe_answer *answer) {
     if (!probe.launch || answer->question != probe.question) return;
     make_printable(answer->description.text, sizeof answer->description.text, false);
     make_printable(answer->description.notes, sizeof answer->description.notes, true);
     make_printable(answer->site.call, sizeof answer->site.call, false);
-    make_printable(answer->site.file, sizeof answer->site.file, false);
     struct reply *reply = must_allocate(1, sizeof *reply);
     *reply = (struct reply){probe.replies[local_index], *answer};
     probe.replies[local_index] = reply;

@@ -1,0 +1,59 @@
+"""Reports name the line of the user's own program, be it a script or behind a library.
+
+TEST_PYTHONS may list further interpreters, with colons between them."""
+
+import os
+import shutil
+import sys
+import unittest
+from pathlib import Path
+
+from launch import PREFIX, CommandTest, mpiexec, run
+from stuck import STUCK, place_of
+
+HALO, LIBRARY = Path(os.environ["TEST_HALO"]), PREFIX / "lib/libmpi_abi.so.1"
+IN_LIBRARY = place_of("library", "halo.c")
+
+
+def sanitizers():
+    """What an interpreter must preload for a sanitized library."""
+    words = run("ldd", LIBRARY).stdout.split()
+    return " ".join(word for word in words if word.startswith("/") and "san.so" in word)
+
+
+class Places(CommandTest):
+    def places(self, *arguments, **options):
+        done = mpiexec(*arguments, **options)
+        self.assertRegex(done.stderr, "^mpiexec: deadlock")
+        return [line.partition(" at ")[2] for line in done.stderr.splitlines() if " at " in line]
+
+    def test_a_call_inside_a_library(self):
+        self.assertEqual(self.places("-n", 2, STUCK, "in_library"),
+                         [f"{IN_LIBRARY}, called from {place_of(mark)}"
+                          for mark in ("first halo", "second halo")])
+
+    def test_a_library_without_debug_information(self):
+        bare = shutil.copy(HALO, self.folder())
+        self.assertEqual(run("strip", bare).returncode, 0)
+        self.assertEqual(self.places("-n", 1, "-x", f"LD_LIBRARY_PATH={Path(bare).parent}", STUCK,
+                                     "in_library"),
+                         [f"halo_await in {HALO.name}, called from {place_of('first halo')}"])
+
+    def test_python(self):
+        packages = self.folder() / "site-packages"
+        packages.mkdir()
+        (packages / "installed.py").write_text("def call(f, arguments):\n    f(*arguments)\n")
+        script = shutil.copy(Path(__file__).with_name("scripted.py"), self.folder() / "wärme.py")
+        direct, native, package, locked = (
+            place_of(mark, "scripted.py").replace("scripted", "wärme")
+            for mark in ("direct", "native", "package", "locked"))
+        for python in [sys.executable, *filter(None, os.getenv("TEST_PYTHONS", "").split(":"))]:
+            with self.subTest(python):
+                found = self.places("-n", 4, "env", f"LD_PRELOAD={sanitizers()}", python, "-B",
+                                    script, LIBRARY, HALO,
+                                    env={"PYTHONPATH": str(packages), "LC_ALL": "C.UTF-8"})
+                self.assertEqual(found, [direct, f"{IN_LIBRARY}, called from {native}",
+                                         f"installed.py:2, called from {package}", locked])
+
+
+unittest.main()
