@@ -71,12 +71,13 @@ static double compute(struct simulation *s, const struct node *node, double over
 }
 
 static int host_of(const struct simulation *s, const struct node *node) {
-    return s->world->placement->host_of[node->rank];
+    return placement_host_of(s->world->placement, node->rank);
 }
 
 static const struct link *link_between(const struct simulation *s, int a, int b) {
     const struct world *world = s->world;
-    if (world->placement->host_of[a] != world->placement->host_of[b]) return &s->model->network;
+    if (placement_host_of(world->placement, a) != placement_host_of(world->placement, b))
+        return &s->model->network;
     struct place from = scenario_place(&world->scenario, placement_seat(world->placement, a));
     struct place to = scenario_place(&world->scenario, placement_seat(world->placement, b));
     if (from.l3 == to.l3) return &s->model->within_l3;

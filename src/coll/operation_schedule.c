@@ -48,11 +48,9 @@ static int describe(struct operation *operation, struct schedule_spec *spec) {
 /* Without a set-up the ranks' places are not known, and only the limit divides a host. */
 static int build_without_setup(struct comm *comm, struct schedule_spec *spec,
                                struct schedule **schedule) {
-    int error = coll_state_place(comm);
-    if (error) return error;
     struct hierarchy hierarchy;
-    error = hierarchy_init(&hierarchy, coll_state_of(comm)->placement, comm->rank,
-                           spec->choice.grouping, NULL);
+    int error = hierarchy_init(&hierarchy, coll_state_of(comm)->placement, comm->rank,
+                               spec->choice.grouping, NULL);
     struct schedule_spec composed = *spec;
     composed.hierarchy = &hierarchy;
     if (!error) error = spec_build(&composed, schedule);

@@ -35,7 +35,7 @@ int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *cal
                           .is_provisional = is_persistent};
     if (coll_is_alone(comm, call) || comm_is_inter(comm) || coll_is_neighborly(call->kind))
         return MPI_SUCCESS;
-    int largest_team = placement ? placement->per_host : comm->size;
+    int largest_team = placement->per_host;
     bool may_use_team = team_can_run(largest_team, call);
     plan->largest_unit = team_largest_unit(largest_team);
     plan->is_provisional |= call->reduction.unit > plan->largest_unit;
@@ -43,9 +43,7 @@ int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *cal
     if (!may_use_team || !(choice_is_team(&plan->choice) || plan->choice.is_composed))
         return MPI_SUCCESS;
     if (is_persistent)
-        return coll_state_place(comm)
-                   ?: setup_create(comm, coll_state_of(comm)->placement, plan->choice.grouping, tag,
-                                   &plan->setup);
+        return setup_create(comm, placement, plan->choice.grouping, tag, &plan->setup);
     int error = coll_state_setup(comm, plan->choice.grouping, tag, &plan->setup);
     plan->is_provisional |= !plan->setup;
     return error;

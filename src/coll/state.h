@@ -8,8 +8,8 @@ struct coll_state {
     struct object object;
     uint32_t calls, persistent_calls;
     int calls_before_setup;
-    struct plan **plans;         /* which the communicator borrows */
-    struct placement *placement; /* on one host, NULL until a hierarchy needs it */
+    struct plan **plans;               /* which the communicator borrows */
+    const struct placement *placement; /* its group's; NULL in an intercommunicator */
     struct hierarchy_setup *setups;
 };
 
@@ -19,7 +19,6 @@ static inline struct coll_state *coll_state_of(const struct comm *comm) {
 }
 
 int coll_state_create(struct comm *comm);
-int coll_state_place(struct comm *comm);
 
 /* A persistent call keeps its tag for life, so it draws from a range of its own. */
 static inline int coll_state_next_tag(struct coll_state *state, bool is_persistent) {

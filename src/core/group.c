@@ -52,6 +52,7 @@ static void hold_dynamics(struct group *group) {
 
 static void group_destroy(struct object *object) {
     group_visit_dynamics((struct group *)object, let_go);
+    free(((struct group *)object)->placement);
     free(object);
 }
 

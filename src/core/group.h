@@ -14,7 +14,8 @@ struct group {
     bool has_dynamic; /* which it keeps from being forgotten */
     handle_t session; /* from which it derives, or 0 */
     process_t *table;
-    int *ranks_by_process; /* a table's ranks, sorted for searching */
+    int *ranks_by_process;               /* a table's ranks, sorted for searching */
+    struct placement *_Atomic placement; /* once collectives have needed it; freed with the group */
 };
 
 extern struct group group_empty;

@@ -28,7 +28,7 @@ static int aim(struct transfer *transfer, struct window *window, struct remote r
     transfer->target = NULL;
     int error = window_check_rank(window, "target_rank", remote.rank);
     if (error || remote.rank == MPI_PROC_NULL) return error;
-    struct target *target = &window->targets[remote.rank];
+    struct target *target = window_target(window, remote.rank);
     if (!window_may_access(window, target))
         return error_new(MPI_ERR_RMA_SYNC,
                          "no epoch is open for target rank %d; call MPI_Win_fence, MPI_Win_start, "
@@ -160,7 +160,8 @@ int access_track(struct window *window, int rank, struct request **request) {
     static const struct request_type one_sided = {.interrupt = am_interrupt, .may_abandon = true};
     int error = request_create(&one_sided, window->comm, request);
     if (error) return error;
-    struct target *target = rank == MPI_PROC_NULL ? window_self(window) : &window->targets[rank];
+    struct target *target =
+        rank == MPI_PROC_NULL ? window_self(window) : window_target(window, rank);
     am_track(window, target, *request);
     epoch_order_memory(COMPLETE_AT_ORIGIN);
     epoch_attend(window);

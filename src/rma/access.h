@@ -31,7 +31,7 @@ static ALWAYS_INLINE char *access_find(struct window *window, struct remote remo
     int64_t offset;
     if (unlikely(!window_may_access(window, target) || !remote.type->dense ||
                  remote.type->true_lb ||
-                 __builtin_mul_overflow(remote.disp, target->disp_unit, &offset) ||
+                 __builtin_mul_overflow(remote.disp, target->mapped_unit, &offset) ||
                  (uint64_t)offset >= (uint64_t)target->mapped_size ||
                  bytes > target->mapped_size - offset))
         return NULL;

@@ -75,7 +75,7 @@ static int take_error(struct target_state *state) {
 
 void message_send(const struct window *window, const struct target *to,
                   struct message_header header, const struct active_body *body) {
-    header.window = to->handle;
+    header.window = to->record->handle;
     header.sender = window->comm->rank;
     active_send(window->comm->lane, to->process, &header, body);
 }
@@ -141,14 +141,15 @@ static bool copy_natively(struct transfer *transfer) {
     const struct target *target = transfer->target;
     const struct buffer *own = effect.fetches ? &transfer->result : &transfer->operand;
     int64_t at = transfer->position, bytes = transfer->end - at;
-    if (!target->key.is_valid || effect.format || (!effect.fetches && bytes <= PIECE_BYTES) ||
-        !buffer_is_dense(own) || !buffer_is_dense(&transfer->remote))
+    if (target->control || !target->record->key.is_valid || effect.format ||
+        (!effect.fetches && bytes <= PIECE_BYTES) || !buffer_is_dense(own) ||
+        !buffer_is_dense(&transfer->remote))
         return false;
     struct native_copy *copy = malloc(sizeof *copy);
     int64_t offset = (int64_t)((uintptr_t)buffer_start(&transfer->remote) - target->address) + at;
     if (!copy || !zcopy_access(active_link(transfer->window->comm->lane, target->process),
                                (struct zcopy){buffer_start(own) + at, bytes, finish_copy, copy},
-                               effect.fetches, target->key, offset)) {
+                               effect.fetches, target->record->key, offset)) {
         free(copy);
         return false;
     }
@@ -214,7 +215,8 @@ int am_action(struct window *window, struct target *target, enum action action) 
  * What an accumulate has fetched is already in the ring. */
 static void take_back_tentative(struct transfer *transfer) {
     struct target_state *state = transfer->target->state;
-    _Atomic uint64_t *claim = &transfer->target->control->claims[transfer->window->comm->rank];
+    _Atomic uint64_t *claim =
+        &transfer->target->control->claims[window_self(transfer->window)->seat];
     uint64_t served = *claim & ~CLAIM_BUSY;
     process_t target = transfer->target->process;
     struct waiter waiter = {0};

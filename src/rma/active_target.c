@@ -22,7 +22,7 @@ static int check_members(const struct window *window, const struct group *group)
 }
 
 static struct target *member(struct window *window, const struct group *group, int rank) {
-    return &window->targets[group_rank_of(window->comm->group, group_process(group, rank))];
+    return window_target(window, group_rank_of(window->comm->group, group_process(group, rank)));
 }
 
 static void notify(struct window *window, const struct group *group, enum action notice) {

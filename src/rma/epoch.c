@@ -29,8 +29,9 @@ int epoch_check_nothing_open(const struct window *window) {
 
 int epoch_await_all(struct window *window, enum completeness how) {
     int first_error = MPI_SUCCESS;
-    for (int rank = 0; !window->is_all_mapped && rank < window->size; rank++) {
-        int error = am_await(window, &window->targets[rank], how);
+    if (window->is_all_mapped) return MPI_SUCCESS;
+    for (struct target *target = window->known; target; target = target->next_known) {
+        int error = am_await(window, target, how);
         if (!first_error) first_error = error;
     }
     return first_error;

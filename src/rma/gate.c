@@ -13,7 +13,7 @@ void gate_leave(struct window *window) {
 }
 
 static bool is_inside(const struct target *origin, int rank) {
-    return origin->control && origin->control->visited == rank + 1 &&
+    return origin->control->visited == rank + 1 &&
            process_shown(origin->process)->stage != STAGE_GONE;
 }
 
@@ -21,7 +21,8 @@ void gate_close(struct window *window) {
     if (!gate_is_needed()) return;
     window_self(window)->control->is_closed = true;
     struct waiter waiter = {0};
-    for (const struct target *origin = window->targets; origin < window->targets + window->size;
-         origin++)
+    for (int seat = 0; seat < window->host_size; seat++) {
+        const struct target *origin = window_neighbor(window, seat);
         while (is_inside(origin, window->comm->rank)) waiter_pause(&waiter, origin->process, NULL);
+    }
 }

@@ -35,8 +35,8 @@ static int release(struct window *window, struct target *target, bool is_exclusi
 
 static int release_all(struct window *window) {
     int first_error = MPI_SUCCESS;
-    for (int rank = 0; rank < window->size; rank++) {
-        int error = release(window, &window->targets[rank], false);
+    for (struct target *target = window->known; target; target = target->next_known) {
+        int error = release(window, target, false);
         if (!first_error) first_error = error;
     }
     window_set_epoch(window, EPOCH_NONE, false);
@@ -67,7 +67,7 @@ int epoch_lock(struct window *window, int lock_type, int rank, int assertions) {
         window->null_locks++;
         return MPI_SUCCESS;
     }
-    struct target *target = &window->targets[rank];
+    struct target *target = window_target(window, rank);
     lane_lock(window->comm->lane);
     int error = check_lockable(window, target);
     if (!error) {
@@ -85,7 +85,7 @@ int epoch_lock_all(struct window *window, int assertions) {
     int error = epoch_check_all_closed(window);
     if (!error) window_set_epoch(window, EPOCH_SHARED, false);
     for (int rank = 0; !error && !(assertions & MPI_MODE_NOCHECK) && rank < window->size; rank++) {
-        error = acquire(window, &window->targets[rank], false);
+        error = acquire(window, window_target(window, rank), false);
         if (error) release_all(window);
     }
     lane_unlock_unchanged(window->comm->lane);
@@ -101,7 +101,7 @@ int epoch_unlock(struct window *window, int rank) {
         window->null_locks--;
         return MPI_SUCCESS;
     }
-    struct target *target = &window->targets[rank];
+    struct target *target = window_target(window, rank);
     if (target->epoch < EPOCH_SHARED)
         return epoch_check_access_closed(window, true) ?: refuse_unlocked(rank);
     lane_lock(window->comm->lane);
@@ -125,7 +125,7 @@ int epoch_unlock_all(struct window *window) {
 NOINLINE int epoch_flush_slowly(struct window *window, int rank, enum completeness how) {
     int error = window_check_rank(window, "rank", rank);
     if (error || rank == MPI_PROC_NULL) return error;
-    struct target *target = &window->targets[rank];
+    struct target *target = window_target(window, rank);
     if (window_epoch(window, target) < EPOCH_SHARED) return refuse_unlocked(rank);
     error = am_await(window, target, how);
     epoch_order_memory(how);

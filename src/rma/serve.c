@@ -57,9 +57,9 @@ static void serve_piece(struct window *window, const struct target *origin,
 static void serve_tentative(struct window *window, const struct target *origin,
                             const struct message_header *header, const char *body,
                             int64_t body_bytes) {
-    _Atomic uint64_t *claim = &window_self(window)->control->claims[header->sender];
+    _Atomic uint64_t *claim = &window_self(window)->control->claims[origin->seat];
     uint64_t previous = header->number - 1;
-    if (!active_has_room(window->comm->lane, origin->process) ||
+    if (!origin->control || !active_has_room(window->comm->lane, origin->process) ||
         !atomic_compare_exchange_strong(claim, &previous, previous | CLAIM_BUSY))
         return message_send(window, origin, (struct message_header){.action = ANSWER_DECLINED},
                             &(struct active_body){0});
@@ -95,9 +95,8 @@ static void serve_lock(struct window *window, struct target *origin, bool is_exc
 void serve_release_lock(const struct window *window, const struct target *target,
                         bool is_exclusive) {
     if (!ticket_release(&target->control->lock, is_exclusive) || !doorbells_are_armed()) return;
-    for (int rank = 0; rank < window->size; rank++)
-        if (window->targets[rank].control)
-            doorbell_ring(process_shown(window->targets[rank].process));
+    for (int seat = 0; seat < window->host_size; seat++)
+        doorbell_ring(process_shown(window_neighbor(window, seat)->process));
 }
 
 void serve_message(process_t from, const void *raw_header, const char *body, int64_t bytes) {
@@ -105,8 +104,8 @@ void serve_message(process_t from, const void *raw_header, const char *body, int
     memcpy(&header, raw_header, sizeof header);
     struct window *window = handle_lookup(header.window, HANDLE_WINDOW);
     if (!window || (unsigned)header.sender >= (unsigned)window->size) return;
-    struct target *sender = &window->targets[header.sender];
-    if (sender->process != from || !window_self(window)->control) return;
+    if (group_process(window->comm->group, header.sender) != from || !window->records) return;
+    struct target *sender = window_target(window, header.sender);
     switch (header.action) {
     case AM_PIECE: return serve_piece(window, sender, &header, body, bytes);
     case AM_TENTATIVE: return serve_tentative(window, sender, &header, body, bytes);

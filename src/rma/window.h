@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "coll/hierarchy/placement.h"
 #include "core/failure.h"
 #include "core/info.h"
 #include "core/request.h"
@@ -36,27 +37,40 @@ struct control {
     struct span_set attached;                   /* to a dynamic window */
     _Alignas(LINE_PAIR) _Atomic bool is_closed; /* see gate.h */
     _Atomic int visited;                        /* the rank whose gate this one is in, plus one */
-    _Alignas(LINE_PAIR) _Atomic uint64_t claims[]; /* by origin: see active_message.h */
+    _Alignas(LINE_PAIR) _Atomic uint64_t claims[]; /* by seat: see active_message.h */
 };
 
+/* What an origin needs of a target. A host has one table of these, for all the window's ranks. */
+struct window_record {
+    handle_t handle; /* the target's own, for this window */
+    uint64_t address;
+    int64_t size, disp_unit;
+    /* Of its memory and of its struct control; valid if the network can reach them by itself. */
+    struct remote_key key, control_key;
+};
+
+/* One on another host is all zeros until window_target is first asked for it. Before that, only the
+ * epoch and the `mapped_` fields may be read. */
 struct target {
     _Atomic uint8_t epoch; /* from a call that named this target */
     _Atomic uint8_t route;
     bool holds_lock;
     _Atomic bool is_on_gpu; /* some of `memory` may be, so it takes copies for loads and stores */
     int64_t mapped_size;    /* `size` if loads and stores reach it, or else 0 */
-    int64_t disp_unit;
-    char *memory; /* where `address` is mapped here */
+    int64_t mapped_unit;    /* `disp_unit`, likewise */
+    char *memory;           /* where `address` is mapped here */
     uint64_t address;
-    int64_t size;
+    int64_t size, disp_unit;
 
+    _Atomic bool is_known;
+    struct target *next_known;
+    const struct window_record *record;
     process_t process;
-    handle_t handle;         /* the target's own, for this window */
+    int seat;                /* among the window's ranks on its host */
     struct control *control; /* NULL on another host */
     struct mapping mapping;  /* of its memory from MPI_Alloc_mem, or else of its attached spans */
     bool is_dynamic;
     struct target_state *state;
-    struct remote_key key; /* valid if the network can reach its memory by itself */
 
     /* The same rank's dealings with this process's own part. */
     int posts; /* notices from MPI_Win_post that no MPI_Win_start has used */
@@ -82,18 +96,41 @@ struct window {
     struct task lock_granter;
     int empty_attachments;
 
-    struct mapping region; /* the host's control words and allocated memory */
-    bool is_recycled;      /* that region */
+    const struct placement *placement;
+    int host, host_size;          /* this rank's */
+    struct target *_Atomic known; /* the latest first; it can be walked without the lock */
+
+    struct mapping region;         /* the host's control words, records and allocated memory */
+    struct window_record *records; /* by position in the placement */
+    bool is_recycled;              /* that region */
     struct heritable heritable;
-    struct exposure exposure;
+    struct exposure exposure, control_exposure;
     struct attributes attributes;
     struct info *hints;
     int disp_unit_attribute;
     struct target targets[];
 };
 
+static inline bool window_allocates(const struct window *window) {
+    return window->flavor == MPI_WIN_FLAVOR_ALLOCATE || window->flavor == MPI_WIN_FLAVOR_SHARED;
+}
+
 static inline struct target *window_self(struct window *window) {
     return &window->targets[window->comm->rank];
+}
+
+COLD void window_introduce(struct window *window, int rank);
+
+static inline struct target *window_target(struct window *window, int rank) {
+    if (unlikely(!atomic_load_explicit(&window->targets[rank].is_known, memory_order_acquire)))
+        window_introduce(window, rank);
+    return &window->targets[rank];
+}
+
+/* One of this host's ranks, which are known from the start. */
+static inline struct target *window_neighbor(const struct window *window, int seat) {
+    return (struct target *)&window
+        ->targets[placement_rank_on(window->placement, window->host, seat)];
 }
 
 static inline int window_rank_of(const struct window *window, const struct target *target) {
@@ -140,6 +177,7 @@ int window_create(struct comm *parent, int flavor, struct window_part part,
 int window_free(struct window *window);
 
 /* window.c */
+void window_enlist(struct window *window, int rank); /* ends the making of a target */
 int window_check_rank(const struct window *window, const char *argument, int rank);
 bool window_is_predefined_key(int key);
 void *window_predefined_attribute(struct window *window, int key);

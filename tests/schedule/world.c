@@ -102,7 +102,7 @@ static void describe(const struct scenario *scenario, int rank, struct rank_part
 
 static void arrange(struct world *world, int rank) {
     const struct scenario *scenario = &world->scenario;
-    int seats = placement_host_subgroup(world->placement, rank).size;
+    int seats = placement_host_size(world->placement, placement_host_of(world->placement, rank));
     struct place *places = scenario->per_l3 ? allocate(seats, sizeof *places) : NULL;
     for (int seat = 0; places && seat < seats; seat++)
         places[seat] = scenario_place(scenario, seat);

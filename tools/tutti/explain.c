@@ -98,7 +98,7 @@ static void print_leaders(const struct question *question, const struct choice *
     const struct placement *placement = question->placement;
     int *leaders = must_allocate((size_t)placement->host_count, sizeof *leaders);
     for (int host = 0; host < placement->host_count; host++)
-        leaders[host] = placement->ranks[placement->starts[host]];
+        leaders[host] = placement_rank_on(placement, host, 0);
     print_group("network", choice->algorithm->name, leaders, placement->host_count);
     free(leaders);
     if (question->kind == COLL_ALLTOALL)

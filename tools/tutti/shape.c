@@ -6,6 +6,8 @@
 #include "mpiexec/placement/cpus.h"
 #include "places.h"
 
+#include <stdlib.h>
+
 struct job_shape shape_create(int ranks, int hosts) {
     command_check(settings_load());
     if (hosts) settings.pretend_hosts = "0";
@@ -41,9 +43,12 @@ enum order shape_float_order(void) {
 }
 
 struct place *shape_places(const struct job_shape *shape) {
-    struct subgroup host = placement_host_subgroup(shape->placement, 0);
-    return places_find(shape->is_imagined ? host.size : shape->placement->size, host.ranks,
-                       host.size);
+    int *ranks = must_allocate((size_t)shape->placement->per_host, sizeof *ranks);
+    struct subgroup host = placement_host_subgroup(shape->placement, 0, ranks);
+    struct place *places =
+        places_find(shape->is_imagined ? host.size : shape->placement->size, ranks, host.size);
+    free(ranks);
+    return places;
 }
 
 void shape_print(const struct job_shape *shape, FILE *file) {

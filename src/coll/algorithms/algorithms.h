@@ -33,6 +33,7 @@ static inline void algorithm_build(const struct algorithm *algorithm, struct sch
 }
 
 builder knomial_bcast, knomial_reduce, knomial_allreduce, knomial_gather, knomial_scatter;
+builder knomial_allgather; /* for the library's own use */
 builder scatter_bruck_bcast, scatter_ring_bcast;
 builder recursive_allreduce, recursive_allgather;
 builder halving_allreduce, halving_reduce, halving_reduce_scatter;

@@ -90,6 +90,15 @@ void knomial_gather(struct schedule *schedule, const struct problem *problem) {
     gather_span(schedule, problem, everyone(problem), &blocks);
 }
 
+/* Through one member, as that needs the fewest pairs to set up rings. */
+void knomial_allgather(struct schedule *schedule, const struct problem *problem) {
+    struct problem half = *problem;
+    half.kind = COLL_GATHER;
+    knomial_gather(schedule, &half);
+    half.kind = COLL_BCAST;
+    knomial_bcast(schedule, &half);
+}
+
 /* Returns where the span's value is, if this member leads the span. */
 static struct region reduce_span(struct schedule *schedule, const struct problem *problem,
                                  struct span span) {

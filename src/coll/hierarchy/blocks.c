@@ -4,7 +4,7 @@
 #include "coll/hierarchy/composer.h"
 
 static int own_host(const struct composer *composer) {
-    return composer->placement->host_of[composer->hierarchy->rank];
+    return placement_host_of(composer->placement, composer->hierarchy->rank);
 }
 
 /* Ranks that never touch the region still need to know its size. */
@@ -26,7 +26,7 @@ static int64_t share_bytes(const struct composer *composer, const struct pieces 
     if (!blocks->offsets) return share.count * pieces_at(blocks, 0).bytes;
     int64_t bytes = 0;
     for (int i = share.first; i < share.first + share.count; i++)
-        bytes += pieces_at(blocks, composer->placement->ranks[i]).bytes;
+        bytes += pieces_at(blocks, placement_rank_at(composer->placement, i)).bytes;
     return bytes;
 }
 
@@ -56,7 +56,7 @@ static struct region sorted_place(const struct composer *composer, const struct 
 static void sort_blocks(const struct composer *composer, const struct pieces *blocks,
                         struct span positions, struct region sorted, bool back) {
     for (int i = positions.first; i < positions.first + positions.count; i++) {
-        struct region block = pieces_at(blocks, composer->placement->ranks[i]);
+        struct region block = pieces_at(blocks, placement_rank_at(composer->placement, i));
         sorted.bytes = block.bytes;
         schedule_copy(composer->schedule, back ? block : sorted, back ? sorted : block);
         sorted.offset += block.bytes;
@@ -80,7 +80,8 @@ static struct relay relay_create(const struct composer *composer, const struct p
     int root = composer->problem->root, seat = placement_seat(composer->placement, root);
     bool is_root = composer->hierarchy->rank == root;
     struct relay relay = {
-        seat % host->size, composer->placement->host_of[root], compose_rail(composer, seat),
+        seat % host->size, placement_host_of(composer->placement, root),
+        compose_rail(composer, seat),
         .all_hosts = by_host(composer, blocks, sorted_place(composer, blocks, is_root), 0, 1)};
     struct region ours = pieces_at(&relay.all_hosts, own_host(composer));
     if (!is_root) ours = scratch_if(composer, relay.rail.me >= 0, ours.bytes);
@@ -169,7 +170,7 @@ static void send_bundles(const struct composer *composer, const struct pieces *s
     for (int round = 0; round < rounds; round++)
         collect_bundle(composer, sorted, round * host.size, pieces_at(&bundles, round));
     for (int position = host.me; position < sorted->count; position += host.size)
-        schedule_send(composer->schedule, composer->placement->ranks[position],
+        schedule_send(composer->schedule, placement_rank_at(composer->placement, position),
                       pieces_at(&bundles, position / host.size));
 }
 
@@ -183,10 +184,11 @@ void compose_alltoall(const struct composer *composer) {
 
     struct pieces arrivals =
         by_host(composer, &problem->output, sorted_place(composer, &problem->output, true), 0, 1);
-    int position = placement->position_of[problem->subgroup.me];
+    int position = placement_position(placement, problem->subgroup.me);
     for (int host = 0; host < placement->host_count; host++) {
-        int sender = placement->starts[host] + position % placement_host_size(placement, host);
-        schedule_receive(composer->schedule, placement->ranks[sender], pieces_at(&arrivals, host));
+        int sender =
+            placement_rank_on(placement, host, position % placement_host_size(placement, host));
+        schedule_receive(composer->schedule, sender, pieces_at(&arrivals, host));
     }
     sort_blocks(composer, &problem->output, all_positions(composer), arrivals.whole, true);
 }

@@ -52,10 +52,10 @@ struct subgroup compose_rail(const struct composer *composer, int seat) {
     const struct hierarchy *hierarchy = composer->hierarchy;
     struct subgroup rail = {placement->host_count, -1, .ranks = composer->rail};
     if (seat % hierarchy->host.size != hierarchy->host.me) return rail;
-    rail.me = placement->host_of[hierarchy->rank];
+    rail.me = placement_host_of(placement, hierarchy->rank);
     for (int host = 0; host < rail.size; host++)
         composer->rail[host] =
-            placement->ranks[placement->starts[host] + seat % placement_host_size(placement, host)];
+            placement_rank_on(placement, host, seat % placement_host_size(placement, host));
     return rail;
 }
 

@@ -97,22 +97,20 @@ static void arrange(struct survey *survey, struct candidate *list, int count, en
 
 int hierarchy_init(struct hierarchy *hierarchy, const struct placement *placement, int rank,
                    struct grouping grouping, const struct place *places) {
-    struct subgroup host = placement_host_subgroup(placement, rank);
-    size_t size = (size_t)host.size;
-    *hierarchy = (struct hierarchy){placement,
-                                    rank,
-                                    host,
-                                    .tiers = malloc(size * sizeof(struct tier)),
+    size_t size = (size_t)placement_host_size(placement, placement_host_of(placement, rank));
+    *hierarchy = (struct hierarchy){placement, rank, .tiers = malloc(size * sizeof(struct tier)),
                                     .leaders = malloc(size * sizeof(int)),
-                                    .members = malloc(2 * size * sizeof(int))};
+                                    .members = malloc(3 * size * sizeof(int))};
     struct candidate *list = calloc(size, sizeof *list);
     bool has_memory = list && hierarchy->tiers && hierarchy->leaders && hierarchy->members;
     if (has_memory) {
+        struct subgroup host = placement_host_subgroup(placement, rank, hierarchy->members);
+        hierarchy->host = host;
         for (int seat = 0; seat < host.size; seat++) {
             list[seat] = (struct candidate){0, seat};
             hierarchy->leaders[seat] = -1;
         }
-        struct survey survey = {hierarchy, grouping, places, hierarchy->members};
+        struct survey survey = {hierarchy, grouping, places, hierarchy->members + size};
         arrange(&survey, list, host.size, LEVEL_HOST);
     }
     free(list);
@@ -127,7 +125,8 @@ void hierarchy_destroy(struct hierarchy *hierarchy) {
 
 int hierarchy_entry(const struct hierarchy *hierarchy, const struct subgroup *tier, int rank) {
     const struct placement *placement = hierarchy->placement;
-    if (placement->host_of[rank] != placement->host_of[hierarchy->rank]) return 0;
+    if (placement_host_of(placement, rank) != placement_host_of(placement, hierarchy->rank))
+        return 0;
     for (int seat = placement_seat(placement, rank); seat >= 0; seat = hierarchy->leaders[seat])
         for (int member = 0; member < tier->size; member++)
             if (tier->ranks[member] == hierarchy->host.ranks[seat]) return member;

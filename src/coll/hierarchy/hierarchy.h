@@ -33,7 +33,7 @@ struct hierarchy {
     int tier_count;
     bool reaches_top; /* the last tier is the host's highest */
     int *leaders;     /* by seat on the host: whom that rank follows, or -1 */
-    int *members;     /* the tiers' ranks, end to end */
+    int *members;     /* the ranks of the host and of the tiers, end to end */
 };
 
 /* `places` has an entry for each rank of this host, in order, or is NULL if they are not known.

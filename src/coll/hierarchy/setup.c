@@ -23,7 +23,7 @@ struct agreement {
     struct list held;
     struct coll_call call;
     struct execution execution;
-    struct ballot ballots[];
+    struct ballot ballots[]; /* and then the host's ranks */
 };
 
 static void close_teams(struct hierarchy_setup *setup) {
@@ -154,16 +154,13 @@ static int prepare_rounds(struct agreement *agreement) {
     struct schedule *schedule;
     int error = schedule_create(&schedule);
     if (error) return error;
-    /* Through one rank, as that needs the fewest pairs to set up rings. */
-    struct problem problem = {COLL_GATHER,
+    struct problem problem = {COLL_ALLGATHER,
                               agreement->host,
                               .radix = 4,
                               .unit = 1,
                               .input = pieces_one(pieces_at(&ballots, agreement->host.me)),
                               .output = ballots};
-    knomial_gather(schedule, &problem);
-    problem.kind = COLL_BCAST;
-    knomial_bcast(schedule, &problem);
+    knomial_allgather(schedule, &problem);
     error = schedule_seal(schedule);
     return error ? error : execution_init(&agreement->execution, schedule, &ballots, &ballots);
 }
@@ -171,12 +168,14 @@ static int prepare_rounds(struct agreement *agreement) {
 int setup_create(struct comm *comm, const struct placement *placement, struct grouping grouping,
                  int tag, struct hierarchy_setup **created) {
     static _Atomic uint64_t serial;
-    struct subgroup host = placement_host_subgroup(placement, comm->rank);
+    size_t seats = (size_t)placement->per_host;
     struct hierarchy_setup *setup = malloc(sizeof *setup);
     struct agreement *agreement =
-        calloc(1, sizeof *agreement + (size_t)host.size * sizeof(struct ballot));
+        calloc(1, sizeof *agreement + seats * (sizeof(struct ballot) + sizeof(int)));
     int error = setup && agreement ? MPI_SUCCESS : error_no_memory("a collective's teams");
     if (!error) {
+        struct subgroup host =
+            placement_host_subgroup(placement, comm->rank, (int *)(agreement->ballots + seats));
         *setup = (struct hierarchy_setup){
             .grouping = grouping, ++serial, .lane = comm->lane, .agreement = agreement};
         *agreement = (struct agreement){setup, placement, host,
@@ -193,8 +192,8 @@ int setup_create(struct comm *comm, const struct placement *placement, struct gr
         return error;
     }
     *created = setup;
-    if (grouping.levels || host.size >= LEVELS_MINIMUM)
-        agreement->ballots[host.me].place = hardware_place();
+    if (grouping.levels || agreement->host.size >= LEVELS_MINIMUM)
+        agreement->ballots[agreement->host.me].place = hardware_place();
     if (grouping.levels)
         vote(agreement, ROUND_PLACES, (struct ballot){0});
     else

@@ -72,7 +72,7 @@ void compose_allreduce(const struct composer *composer) {
 void compose_reduce(const struct composer *composer) {
     const struct placement *placement = composer->placement;
     int me = composer->hierarchy->rank, root = composer->problem->root;
-    int host = placement->host_of[root], leader = placement->ranks[placement->starts[host]];
+    int host = placement_host_of(placement, root), leader = placement_rank_on(placement, host, 0);
     struct region value = reduce_to_leaders(composer), result = composer->problem->output.whole;
     if (me == leader && me != root) result = schedule_scratch(composer->schedule, result.bytes);
     struct subgroup top = top_subgroup(composer, 0);
@@ -90,7 +90,7 @@ static void bcast_level(const struct composer *composer, int level, bool as_sour
     bool is_top = level == tiers_below_top(composer);
     struct subgroup subgroup = is_top ? top_subgroup(composer, 0) : tier_at(composer, level);
     int source = is_top && !has_one_host(composer)
-                     ? composer->placement->host_of[problem->root]
+                     ? placement_host_of(composer->placement, problem->root)
                      : hierarchy_entry(composer->hierarchy, &subgroup, problem->root);
     if ((subgroup.me == source) != as_source) return;
     for (int f = 0; f < fragment_count(composer); f++) {

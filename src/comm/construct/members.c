@@ -1,10 +1,13 @@
 #include "comm/construct/members.h"
 
 #include "base/error.h"
+#include "coll/by_host.h"
 #include "coll/coll.h"
+#include "coll/hierarchy/placement.h"
 #include "job/process/dynamic_process.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int members_count(const struct comm *comm) {
     return comm->size + (comm_is_inter(comm) ? comm->peers->size : 0);
@@ -45,13 +48,17 @@ int members_broadcast(struct comm *comm, void *data, int64_t bytes, int root) {
     return coll_run(comm, &call);
 }
 
+int members_combine(struct comm *comm, MPI_Op op, uint64_t *words, int count) {
+    struct buffer data = {words, count, datatype_predefined(MPI_UINT64_T)};
+    struct coll_call call = {
+        .kind = COLL_ALLREDUCE, .in_place = true, .send.first = data, .receive.first = data};
+    return reduction_init(&call.reduction, handle_lookup((handle_t)op, HANDLE_OP), data.type)
+               ?: coll_run(comm, &call);
+}
+
 int members_agree_on_context(struct comm *comm, uint64_t *context) {
     *context = comm->rank == 0 ? comm_pick_context() : 0;
-    struct buffer word = {context, 1, datatype_predefined(MPI_UINT64_T)};
-    struct coll_call call = {
-        .kind = COLL_ALLREDUCE, .in_place = true, .send.first = word, .receive.first = word};
-    struct op *op = handle_lookup((handle_t)MPI_BOR, HANDLE_OP);
-    return reduction_init(&call.reduction, op, word.type) ?: coll_run(comm, &call);
+    return members_combine(comm, MPI_BOR, context, 1);
 }
 
 /* An allgather on an intercommunicator tells `side` nothing of itself, so the other side does. */
@@ -73,6 +80,22 @@ int members_gather(struct comm *comm, const void *own, int64_t bytes, void **all
         if (!error) error = reflect(comm, first_side(comm), gathered, bytes);
         if (!error) error = reflect(comm, other_side(comm, first_side(comm)), gathered, bytes);
     }
+    if (error)
+        free(gathered);
+    else
+        *all = gathered;
+    return error;
+}
+
+int members_gather_on_host(struct comm *comm, const void *own, int64_t bytes, void **all) {
+    const struct placement *placement;
+    int error = placement_of_group(comm->group, &placement);
+    if (error) return error;
+    if (placement->host_count == 1) return members_gather(comm, own, bytes, all);
+    char *gathered = malloc((size_t)(placement->per_host * bytes));
+    if (!gathered) return error_no_memory("a list of this host's ranks");
+    memcpy(gathered + placement_seat(placement, comm->rank) * bytes, own, (size_t)bytes);
+    error = coll_allgather_on_host(comm, gathered, bytes);
     if (error)
         free(gathered);
     else
