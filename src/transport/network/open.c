@@ -1,8 +1,8 @@
 /* Opening a network, and naming processes and memory to its netmod. */
 #include "base/error.h"
+#include "base/signals.h"
 #include "transport/network/packet.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,24 +23,11 @@ int link_error(const char *what, const struct link *link, const char *cause) {
     return network_error(link->connection->network, what, link->rank, cause);
 }
 
-/* Some networks' libraries take over signals such as SIGSEGV and SIGINT as they load, and some
- * start threads that would take the program's. */
-static int open_keeping_signals(struct netmod **netmod) {
-    struct sigaction actions[NSIG];
-    bool is_known[NSIG];
-    sigset_t all, usual;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &usual);
-    for (int i = 1; i < NSIG; i++) is_known[i] = !sigaction(i, NULL, &actions[i]);
-    int error = netmod_open(sizeof(struct frame) + NETWORK_CHUNK_BYTES, netmod);
-    for (int i = 1; i < NSIG; i++)
-        if (is_known[i]) sigaction(i, &actions[i], NULL);
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
-    return error;
-}
-
 static int open_netmod(struct network *network, const char *host_name) {
-    int error = open_keeping_signals(&network->netmod);
+    struct saved_signals signals;
+    signals_save_and_block(&signals);
+    int error = netmod_open(sizeof(struct frame) + NETWORK_CHUNK_BYTES, &network->netmod);
+    signals_restore(&signals);
     if (error) return error;
     struct network_address *own = network->netmod->address;
     memcpy(own->host_name, host_name, sizeof own->host_name);
