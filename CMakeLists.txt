@@ -68,6 +68,17 @@ if(UCX_INCLUDE)
                               PROPERTIES COMPILE_DEFINITIONS HAS_UCX)
 endif()
 
+# And UCC, which may be HPC-X's or that of `scripts/setup ucc`. Those folders hold other libraries'
+# headers too, so only one file sees them.
+set(UCC_PREFIXES $ENV{HPCX_UCC_DIR} /usr $ENV{HOME}/.cache/tutti-ucc)
+list(TRANSFORM UCC_PREFIXES APPEND /include/ucc/api/ucc.h OUTPUT_VARIABLE UCC_HEADERS)
+file(GLOB unused CONFIGURE_DEPENDS ${UCC_HEADERS})
+find_path(UCC_INCLUDE ucc/api/ucc.h PATHS ${UCC_PREFIXES} ENV CPATH PATH_SUFFIXES include)
+if(UCC_INCLUDE)
+  set_source_files_properties(src/coll/offload/library.c PROPERTIES COMPILE_DEFINITIONS HAS_UCC
+                              COMPILE_OPTIONS -idirafter${UCC_INCLUDE})
+endif()
+
 add_library(tutti_entries OBJECT ${ENTRIES} bindings/callers.c bindings/services.c)
 target_link_libraries(tutti_entries PRIVATE tutti_core)
 

@@ -27,7 +27,7 @@ ONLY ?= ^(network/)?threads/
 endif
 
 .PHONY: all configure install package demo bench bench-network test test-nfs test-rdma \
-    test-portable test-aarch64 binaries fuzz lint settings clean
+    test-ucc test-portable test-aarch64 binaries fuzz lint settings clean
 
 all: configure
 	@$(BUILD)
@@ -74,6 +74,12 @@ test-rdma:
 	@scripts/setup build test guest ucx psm3
 	@TEST_SAMPLE=all $(MAKE) test ONLY=network/rdma
 	tests/network/on-psm3 $(abspath $(PREFIX_DIR) $(CMAKE_DIR)/tests)
+
+# Collectives that UCC runs between test hosts. Once this has installed it, `make test` has the quick
+# part.
+test-ucc:
+	@scripts/setup build test ucc
+	@TEST_SAMPLE=all $(MAKE) test ONLY=coll/offload
 
 PORTABLE_TESTS := coll/outstanding p2p/persistent rma/model threads/messages
 test-portable:

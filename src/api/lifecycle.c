@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "coll/coll.h"
+#include "coll/offload/offload.h"
 #include "comm/dynamic/offspring.h"
 #include "comm/dynamic/spawn.h"
 #include "comm/stream/queue.h"
@@ -80,6 +81,7 @@ static void stop_threads(void) {
 
 static int end_communication(void) {
     stop_threads();
+    offload_close();
     dynamics_dismiss();
     p2p_finish();
     int error = coll_finish();
@@ -146,6 +148,7 @@ static int open_world(int thread_level) {
     if (lifecycle_world_phase != PHASE_BEFORE)
         return error_new(MPI_ERR_OTHER, "MPI has been initialized before, and can be only once");
     int error = add_user(true, thread_level == MPI_THREAD_MULTIPLE, thread_level);
+    if (!error) error = offload_open(threads_allowed || thread_level == MPI_THREAD_SERIALIZED);
     if (error) return error;
     comm_show_predefined(true);
     world_thread_level = thread_level;
@@ -172,6 +175,7 @@ static bool leads_from_world_to_dynamics(const struct comm *comm,
 /* Ranks with no session are waiting for this one in MPI_Finalize. */
 static int end_world_beside_sessions(void) {
     stop_threads();
+    offload_close();
     request_settle(leads_from_world_to_dynamics, NULL);
     p2p_finish();
     threads_allow(true);

@@ -36,8 +36,9 @@ NOINLINE int coll_run_as_request(struct comm *comm, const struct coll_call *call
         coll_call_copy_own(call);
         return MPI_SUCCESS;
     }
+    int error = unlikely(offload_is_named) ? offload_consider(comm, call) : MPI_SUCCESS;
     struct request *request;
-    return coll_start(comm, call, &request) ?: request_finish(request, MPI_STATUS_IGNORE);
+    return error ?: coll_start(comm, call, &request) ?: request_finish(request, MPI_STATUS_IGNORE);
 }
 
 static int run(struct comm *comm, const struct coll_call *call) {
@@ -78,9 +79,9 @@ int coll_run(struct comm *comm, const struct coll_call *call) {
 }
 
 int coll_init(void) {
-
     int error = table_add_settings(&plan_table);
     if (error) table_clear(&plan_table);
+    offload_is_named = table_names(&plan_table, ALGORITHM_OFFLOAD);
     return error;
 }
 

@@ -110,6 +110,25 @@ static void follow_own_plan(struct held_call *held) {
     operation->plan->start(operation);
 }
 
+static struct offload_team *offload_team_for(const struct operation *operation) {
+    if (!choice_is_offload(&operation->own_plan.choice)) return NULL;
+    return coll_state_of(operation_comm(operation))->offload.team;
+}
+
+static void resume(struct held_call *held) {
+    struct operation *operation = CONTAINER_OF(held, struct operation, held);
+    if (offload_team_for(operation)) offload_withdraw(offload_team_for(operation), &operation->run);
+    follow_own_plan(held);
+}
+
+/* A later call that wants other teams may pass this one, but not between hosts. */
+static void hold(struct operation *operation) {
+    if (offload_team_for(operation))
+        offload_queue(offload_team_for(operation), &operation->run, operation->tag);
+    operation->held.resume = resume;
+    setup_hold(operation->own_plan.setup, &operation->held);
+}
+
 void operation_start(struct operation *operation) {
     struct comm *comm = operation_comm(operation);
     OBSERVE(on_collective, &operation->call, comm);
@@ -120,9 +139,8 @@ void operation_start(struct operation *operation) {
         error = plan_begin(plan, comm, &operation->call, operation->tag, operation->is_persistent);
     if (error) return finish(operation, error);
     operation->is_routed = true;
-    operation->held.resume = follow_own_plan;
     if (plan->setup && plan->setup->agreement)
-        setup_hold(plan->setup, &operation->held);
+        hold(operation);
     else
         follow_own_plan(&operation->held);
 }

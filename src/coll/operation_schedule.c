@@ -142,6 +142,8 @@ int operation_bind_schedule(struct operation *operation, const struct choice *ch
     execution->context =
         execution_context(operation_comm(operation), CHANNEL_COLLECTIVE, operation->tag);
     execution->signature = operation->signature;
+    execution->offload = coll_state_of(operation_comm(operation))->offload.team;
+    execution->tag = operation->tag;
     execution->culprit = &operation->held.request->peer;
     struct call_shape shape = shape_of(&operation->call);
     if (execution->schedule && !memcmp(&shape, &operation->shape, sizeof shape)) {

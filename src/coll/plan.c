@@ -9,17 +9,25 @@
 
 struct table plan_table;
 
-static struct choice ask(const struct comm *comm, const struct coll_call *call, bool may_use_team,
-                         bool on_gpu) {
+enum { MAY_USE_TEAM = 1, ON_GPU = 2, MAY_OFFLOAD = 4 };
+
+static struct choice ask(const struct comm *comm, const struct coll_call *call, int means) {
     struct question question = {call->kind,
                                 coll_bytes(call, comm),
                                 comm->size,
                                 coll_state_of(comm)->placement,
                                 order_of(&call->reduction),
                                 job.crowded && !comm_spans_jobs(comm),
-                                may_use_team,
-                                on_gpu};
+                                means & MAY_USE_TEAM,
+                                means & ON_GPU,
+                                means & MAY_OFFLOAD};
     return select_algorithm(&plan_table, &question);
+}
+
+bool plan_would_offload(const struct comm *comm, const struct coll_call *call) {
+    if (coll_is_neighborly(call->kind) || !offload_suits(&call->reduction)) return false;
+    struct choice choice = ask(comm, call, MAY_OFFLOAD);
+    return choice_is_offload(&choice);
 }
 
 static void narrow(struct range *range, struct range other) {
@@ -30,6 +38,7 @@ int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *cal
                bool is_persistent) {
     const struct placement *placement = coll_state_of(comm)->placement;
     *plan = (struct plan){.order = order_of(&call->reduction),
+                          .may_offload = !is_persistent && offload_may_serve(comm, call),
                           .largest_unit = INT64_MAX,
                           .choice.bytes = {0, INT64_MAX},
                           .is_provisional = is_persistent};
@@ -39,7 +48,8 @@ int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *cal
     bool may_use_team = team_can_run(largest_team, call);
     plan->largest_unit = team_largest_unit(largest_team);
     plan->is_provisional |= call->reduction.unit > plan->largest_unit;
-    plan->choice = ask(comm, call, may_use_team, false);
+    plan->choice =
+        ask(comm, call, (may_use_team ? MAY_USE_TEAM : 0) | (plan->may_offload ? MAY_OFFLOAD : 0));
     if (!may_use_team || !(choice_is_team(&plan->choice) || plan->choice.is_composed))
         return MPI_SUCCESS;
     if (is_persistent)
@@ -68,7 +78,7 @@ static void use_team(struct plan *plan, struct comm *comm, const struct coll_cal
     plan->serves_any_order = true; /* on one host, only a hierarchy depends on that */
     plan->usage = &usage_of(comm, ALGORITHM_TEAM)[call->kind];
     if (plan->setup->may_have_gpu) {
-        plan->on_gpu = ask(comm, call, true, true);
+        plan->on_gpu = ask(comm, call, MAY_USE_TEAM | ON_GPU);
         narrow(&plan->choice.bytes, plan->on_gpu.bytes);
     }
     bool needs_vote = plan->on_gpu.rule && !choice_is_team(&plan->on_gpu);
@@ -98,12 +108,11 @@ int plan_finish(struct plan *plan, struct comm *comm, const struct coll_call *ca
     plan->start = operation_start_schedule;
     if (coll_is_alone(comm, call)) {
         plan->start = operation_start_alone;
-
     } else if (coll_is_neighborly(call->kind)) {
         plan->run = halo_suits(comm) ? halo_run : NULL;
     } else if (choice_is_team(choice) && !(setup && setup->teams)) {
         struct range same = choice->bytes;
-        *choice = ask(comm, call, false, false);
+        *choice = ask(comm, call, 0);
         narrow(&choice->bytes, same);
     } else if (choice_is_team(choice) && !choice->is_composed) {
         use_team(plan, comm, call);

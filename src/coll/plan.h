@@ -4,6 +4,7 @@
 
 #include "base/settings.h"
 #include "coll/hierarchy/setup.h"
+#include "coll/offload/offload.h"
 #include "coll/selection/select.h"
 
 struct operation;
@@ -12,7 +13,8 @@ struct plan {
     struct plan *next; /* of the same collective */
     /* The calls that it serves, with `choice.bytes`. */
     enum order order;
-    bool serves_any_order;
+    bool may_offload;
+    bool serves_any_order; /* and either value of `may_offload` */
     int64_t largest_unit;
 
     /* Sets an operation going. Any error ends its request. */
@@ -47,10 +49,11 @@ static ALWAYS_INLINE struct plan *plan_find(const struct comm *comm, const struc
                                             int64_t bytes) {
     struct plan *plan = likely(comm->plans) ? comm->plans[call->kind] : NULL;
 
-    while (plan &&
-           unlikely(!range_holds(plan->choice.bytes, bytes) ||
-                    (!plan->serves_any_order && plan->order != order_of(&call->reduction)) ||
-                    call->reduction.unit > plan->largest_unit))
+    while (plan && unlikely(!range_holds(plan->choice.bytes, bytes) ||
+                            (!plan->serves_any_order &&
+                             (plan->order != order_of(&call->reduction) ||
+                              plan->may_offload != offload_may_serve(comm, call))) ||
+                            call->reduction.unit > plan->largest_unit))
         plan = plan->next;
     return plan;
 }
@@ -59,6 +62,9 @@ static ALWAYS_INLINE struct plan *plan_find(const struct comm *comm, const struc
  * call's tag. Persistent calls may start in any order, so each needs teams of its own. */
 int plan_begin(struct plan *plan, struct comm *comm, const struct coll_call *call, int tag,
                bool is_persistent);
+
+/* Whether the table would choose offload, if the communicator had a team for it. */
+bool plan_would_offload(const struct comm *comm, const struct coll_call *call);
 
 /* Once it is known whether there are teams. Keeps a copy, unless the plan is provisional. */
 int plan_finish(struct plan *plan, struct comm *comm, const struct coll_call *call);

@@ -19,11 +19,10 @@ static void destroy(struct object *object) {
     for (int kind = 0; state->plans && kind < COLL_KIND_COUNT; kind++)
         for (struct plan *plan = state->plans[kind], *next; plan; plan = next) {
             next = plan->next;
-            {
-                operation_free_bound(plan);
-                free(plan);
-            }
+            operation_free_bound(plan);
+            free(plan);
         }
+    offload_team_destroy(state->offload.team);
     free(state->plans);
     free(state);
 }

@@ -11,6 +11,7 @@ struct coll_state {
     struct plan **plans;               /* which the communicator borrows */
     const struct placement *placement; /* its group's; NULL in an intercommunicator */
     struct hierarchy_setup *setups;
+    struct offload offload;
 };
 
 /* NULL before the first collective. */
@@ -20,11 +21,16 @@ static inline struct coll_state *coll_state_of(const struct comm *comm) {
 
 int coll_state_create(struct comm *comm);
 
+static inline bool coll_state_spans_hosts(const struct coll_state *state) {
+    return state->placement && state->placement->host_count > 1;
+}
+
+enum { COLL_TAG_RANGE = 1 << 30 };
+
 /* A persistent call keeps its tag for life, so it draws from a range of its own. */
 static inline int coll_state_next_tag(struct coll_state *state, bool is_persistent) {
-    enum { TAG_RANGE = 1 << 30 };
-    return (int)(is_persistent ? TAG_RANGE + state->persistent_calls++ % TAG_RANGE
-                               : state->calls++ % TAG_RANGE);
+    return (int)(is_persistent ? COLL_TAG_RANGE + state->persistent_calls++ % COLL_TAG_RANGE
+                               : state->calls++ % COLL_TAG_RANGE);
 }
 
 /* For a call that would use teams. Gives NULL for a young communicator's first few, and otherwise

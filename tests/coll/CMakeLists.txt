@@ -75,6 +75,10 @@ mpi_test(bad_input.c RANKS 1 3)
 mpi_test(mismatch.c RANKS 2 3)
 script_test(reproducible.py same_bits.c)
 
+script_test(offload.py offloaded.c reference.c outstanding.c freed.c)
+set_property(TEST coll/offload APPEND PROPERTY ENVIRONMENT TEST_UCC=$<$<BOOL:${UCC_INCLUDE}>:${UCC_INCLUDE}/../lib>)
+set_property(TEST coll/offload PROPERTY TIMEOUT 900)
+
 network_test(reference.c ON 1+1 1+1+1 4+4 ${MIXED} ARGS 4 kinds)
 network_test(reference.c ON 2+2 ARGS 3 kinds AS strict ENV ${STRICT})
 network_test(reference.c ON 2+2 ARGS 3 kinds AS double ENV ${DOUBLED})

@@ -62,7 +62,7 @@ static bool may_overlap(const struct rank_part *member, const struct step *step,
     if (!overlap(output, input)) return true;
     if (step->kind != STEP_TEAM) return step->kind == STEP_REDUCE && output.start == input.start;
     const struct coll_traits *traits = &coll_traits[step->team.kind];
-    int me = member->hierarchy.tiers[step->team.tier].subgroup.me;
+    int me = member_team(member, step->team.tier)->me;
     if (traits->scatters && !traits->rooted) return false;
     if (traits->scatters) return output.start == input.start + me * step->output.bytes;
     return input.start == output.start + (traits->gathers ? me * step->input.bytes : 0);

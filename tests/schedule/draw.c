@@ -2,6 +2,8 @@
 
 #include "support/expect.h"
 
+#include <string.h>
+
 #define PICK(random, ...)                                                                          \
     ((int[]){__VA_ARGS__}[random_between(random, 0, LENGTH(((int[]){__VA_ARGS__})) - 1)])
 
@@ -56,7 +58,8 @@ const char *draw_rule(uint64_t *random, const struct algorithm *algorithm) {
         "leaders=8 levels=l3",
     };
     int length = write_rule(algorithm, PICK(random, 2, 3, 4, 8));
-    snprintf(rule + length, sizeof rule - length, " %s",
-             hierarchies[random_between(random, 0, LENGTH(hierarchies) - 1)]);
+    const char *hierarchy = hierarchies[random_between(random, 0, LENGTH(hierarchies) - 1)];
+    if (algorithm == &algorithms[ALGORITHM_OFFLOAD] && strstr(hierarchy, "leaders")) hierarchy = "";
+    snprintf(rule + length, sizeof rule - length, " %s", hierarchy);
     return rule;
 }

@@ -86,13 +86,14 @@ static bool join_messages(struct world *world) {
 static bool queue_team_steps(struct world *world, int rank) {
     const struct rank_part *member = &world->members[rank];
     if (!member->schedule->team_step_count) return true;
-    struct node *latest[32] = {0};
-    EXPECT(member->hierarchy.tier_count <= LENGTH(latest));
+    struct node *by_tier[32] = {0}, **latest = by_tier - TIER_OFFLOAD;
+    EXPECT(member->hierarchy.tier_count < LENGTH(by_tier));
     for (int i = 0; i < member->schedule->step_count; i++) {
         struct node *node = &member->nodes[i];
         if (node->step->kind != STEP_TEAM) continue;
         int tier = node->step->team.tier;
-        if (!member->spec.has_teams || tier < 0 || tier >= member->hierarchy.tier_count ||
+        bool is_local = member->spec.has_teams && tier >= 0 && tier < member->hierarchy.tier_count;
+        if ((!is_local && tier != TIER_OFFLOAD) ||
             node->step->team.size != world_team_of(world, node)->size)
             return world_fail(world, rank, "unmatched: step %d is for a team that it lacks", i);
         if (latest[tier]) latest[tier]->next_in_team = node;
@@ -121,7 +122,8 @@ static bool join_team(struct world *world, const struct subgroup *team) {
     struct node *before = first_team_step(world, team, 0);
     for (int seat = 1; seat < team->size; seat++) {
         int rank = team->ranks[seat];
-        if (scenario_host(&world->scenario, rank) != scenario_host(&world->scenario, *team->ranks))
+        if (team->ranks != world->leader_ranks &&
+            scenario_host(&world->scenario, rank) != scenario_host(&world->scenario, *team->ranks))
             return world_fail(world, rank, "its team spans hosts");
         struct node *first = first_team_step(world, team, seat), *a = before, *b = first;
         for (; a && b; a = a->next_in_team, b = b->next_in_team) {
@@ -157,6 +159,8 @@ static bool join_teams(struct world *world) {
             if (team->me == 0 && !join_team(world, team)) return false;
         }
     }
+    if (choice_is_offload(&world->choice) && !join_team(world, &world->members->leaders))
+        return false;
     for (int rank = 0; rank < world->scenario.size; rank++)
         if (has_lone_team_step(&world->members[rank]))
             return world_fail(world, rank, "unmatched step in a team that no one leads");

@@ -32,8 +32,12 @@ static void for_each_algorithm(int size, void (*action)(enum coll_kind, int, int
             if (algorithms[algorithm].builders[kind]) action(kind, algorithm, size);
 }
 
+static bool is_of_messages(int algorithm) {
+    return algorithm != ALGORITHM_TEAM && algorithm != ALGORITHM_OFFLOAD;
+}
+
 static void check_flat(enum coll_kind kind, int algorithm, int size) {
-    if (algorithm == ALGORITHM_TEAM) return;
+    if (!is_of_messages(algorithm)) return;
     int radixes[] = {2, random_between(&generator, 3, 8), random_between(&generator, 9, 70)};
     for (int i = 0; i < (algorithms[algorithm].radix ? LENGTH(radixes) : 1); i++) {
         struct scenario scenario = draw_call(&generator, kind, size);
@@ -44,7 +48,7 @@ static void check_flat(enum coll_kind kind, int algorithm, int size) {
 
 /* Few ranks are cheap, and have most of the corner cases. */
 static void check_every_root(enum coll_kind kind, int algorithm, int size) {
-    if (algorithm == ALGORITHM_TEAM) return;
+    if (!is_of_messages(algorithm)) return;
     for (int radix = 2; radix <= (algorithms[algorithm].radix ? 8 : 2); radix++)
         for (int root = 0; root < (coll_traits[kind].rooted ? size : 1); root++)
             for (int in_place = 0; in_place <= (kind != COLL_BCAST); in_place++) {
@@ -69,6 +73,7 @@ static void check_on_machine(enum coll_kind kind, int algorithm, int size) {
         scenario.hosts = 1;
         scenario.has_teams = true;
     }
+    if (algorithm == ALGORITHM_OFFLOAD) scenario.order = ORDER_ANY;
     check(scenario);
 }
 
@@ -125,7 +130,7 @@ static int largest_size(enum coll_kind kind, int algorithm) {
 }
 
 static void check_large(enum coll_kind kind, int algorithm, int size) {
-    if (algorithm == ALGORITHM_TEAM) return;
+    if (!is_of_messages(algorithm)) return;
     size = (int)min64(size, largest_size(kind, algorithm));
     struct scenario scenario = draw_call(&generator, kind, size);
     scenario.rule = flat_rule(&algorithms[algorithm], random_between(&generator, 2, 4));

@@ -26,7 +26,9 @@ struct world *world_create(const struct scenario *scenario) {
     int *hosts = allocate(scenario->size, sizeof *hosts);
     for (int rank = 0; rank < scenario->size; rank++) hosts[rank] = scenario_host(scenario, rank);
     EXPECT(!placement_create(hosts, scenario->size, &world->placement));
-    free(hosts);
+    world->leader_ranks = hosts;
+    for (int host = 0; host < world->placement->host_count; host++)
+        hosts[host] = placement_rank_on(world->placement, host, 0);
     if (scenario->second_group || coll_is_neighborly(scenario->kind)) return world;
     add_rules(&world->table, scenario->rule);
     struct question question = {scenario->kind,
@@ -35,7 +37,8 @@ struct world *world_create(const struct scenario *scenario) {
                                 scenario->size,
                                 world->placement,
                                 coll_traits[scenario->kind].reduces ? scenario->order : ORDER_ANY,
-                                .may_use_team = scenario->has_teams};
+                                .may_use_team = scenario->has_teams,
+                                .may_offload = true};
     world->choice = select_algorithm(&world->table, &question);
     return world;
 }
@@ -50,6 +53,7 @@ void world_destroy(struct world *world) {
     }
     table_clear(&world->table);
     free(world->placement);
+    free(world->leader_ranks);
     free(world->members);
     free(world->nodes);
     free(world);
@@ -118,6 +122,9 @@ void world_build_member(struct world *world, int rank) {
     struct rank_part *member = &world->members[rank];
     describe(&world->scenario, rank, member);
     member->spec.choice = world->choice;
+    member->leaders =
+        (struct subgroup){world->placement->host_count, placement_host_of(world->placement, rank),
+                          .ranks = world->leader_ranks};
     if (world->choice.is_composed || choice_is_team(&world->choice)) arrange(world, rank);
     EXPECT(!spec_build(&member->spec, &member->schedule));
 }

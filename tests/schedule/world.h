@@ -7,6 +7,7 @@ struct rank_part {
     struct schedule_spec spec;
     struct schedule *schedule;
     struct hierarchy hierarchy;
+    struct subgroup leaders; /* the team for offload */
     struct topology topology;
     int neighbors[2][NEIGHBOR_COUNT];
     int64_t *offsets[2]; /* by side, in the v forms */
@@ -27,6 +28,7 @@ struct world {
     struct scenario scenario;
     struct table table;
     struct placement *placement;
+    int *leader_ranks; /* each host's first */
     struct choice choice;
     struct rank_part *members;
     struct node *nodes;
@@ -51,7 +53,11 @@ void world_end_step(struct world *world, const struct node *node,
 /* Records a fault, and returns false. */
 PRINTF_LIKE(3) bool world_fail(struct world *world, int rank, const char *format, ...);
 
+static inline const struct subgroup *member_team(const struct rank_part *member, int tier) {
+    return tier == TIER_OFFLOAD ? &member->leaders : &member->hierarchy.tiers[tier].subgroup;
+}
+
 static inline const struct subgroup *world_team_of(const struct world *world,
                                                    const struct node *node) {
-    return &world->members[node->rank].hierarchy.tiers[node->step->team.tier].subgroup;
+    return member_team(&world->members[node->rank], node->step->team.tier);
 }

@@ -1,5 +1,7 @@
+#include "base/error.h"
 #include "base/settings.h"
 #include "coll/hierarchy/compose.h"
+#include "coll/offload/library.h"
 #include "command.h"
 #include "shape.h"
 
@@ -166,6 +168,16 @@ static void print_sizes(struct range bytes) {
                command_spell_bytes(bytes.high).text);
 }
 
+static void print_obstacle_to_offload(const struct question *question) {
+    const struct library *library;
+    if (question->placement->host_count == 1)
+        puts("offload is for the step between hosts");
+    else if (question->order != ORDER_ANY)
+        puts("another order of summation could change the result");
+    else
+        puts(error_message(library_load(&library)));
+}
+
 static void print_obstacle(const struct rule *rule, const struct question *question) {
     static const char *const names[] = {"bytes", "ranks", "hosts", "per_host"};
     const struct placement *placement = question->placement;
@@ -181,6 +193,8 @@ static void print_obstacle(const struct rule *rule, const struct question *quest
     }
     if (!range_holds(rule->ranges[FACT_CROWDED], question->crowded))
         printf("crowded is %s\n", question->crowded ? "yes" : "no");
+    else if (rule->algorithm == &algorithms[ALGORITHM_OFFLOAD])
+        print_obstacle_to_offload(question);
     else
         puts(placement->host_count > 1 ? "a team cannot span hosts"
                                        : "no team can have that number of ranks");
@@ -200,11 +214,14 @@ static void print_reasons(const struct table *table, const struct question *ques
 }
 
 static void print_fallback(const struct table *table, struct question question) {
-    question.may_use_team = false;
+    const char *when = question.placement->host_count > 1
+                           ? "for persistent calls, and wherever UCC has no team"
+                           : "while a communicator has no team";
+    question.may_use_team = question.may_offload = false;
     struct choice choice = select_algorithm(table, &question);
     printf("Fallback:   ");
     print_algorithm(&choice);
-    printf(" (%s:%d), while a communicator has no team\n", choice.rule->source, choice.rule->line);
+    printf(" (%s:%d), %s\n", choice.rule->source, choice.rule->line, when);
 }
 
 static void print_gpu_choice(const struct table *table, struct question question) {
@@ -223,6 +240,8 @@ static void print_choice(const struct inquiry *inquiry, const struct job_shape *
     struct question question =
         shape_question(shape, inquiry->kind, has_size(inquiry->kind) ? inquiry->bytes : 0,
                        orders[inquiry->operation]);
+    const struct library *ucc = NULL;
+    question.may_offload = table_names(table, ALGORITHM_OFFLOAD) && !library_load(&ucc);
     struct choice choice = select_algorithm(table, &question);
     printf("Algorithm:  ");
     print_algorithm(&choice);
@@ -230,7 +249,9 @@ static void print_choice(const struct inquiry *inquiry, const struct job_shape *
     print_hierarchy(shape, &question, &choice);
     print_override(table, &question, &choice);
     print_reasons(table, &question, &choice);
-    if (choice_is_team(&choice)) print_fallback(table, question);
+    if (ucc && choice_is_offload(&choice))
+        printf("UCC:        version %s loads here; it must on every host\n", ucc->version());
+    if (choice_is_team(&choice) || choice_is_offload(&choice)) print_fallback(table, question);
     if (choice_is_team(&choice) && !choice.is_composed) print_gpu_choice(table, question);
 }
 

@@ -14,6 +14,12 @@ static void team_step(struct schedule *schedule, const struct problem *problem) 
                   output, input);
 }
 
+static void offload_step(struct schedule *schedule, const struct problem *problem) {
+    struct problem between_hosts = *problem;
+    between_hosts.subgroup.tier = TIER_OFFLOAD;
+    team_step(schedule, &between_hosts);
+}
+
 const struct algorithm algorithms[ALGORITHM_COUNT] = {
     [ALGORITHM_TEAM] = {"team",
                         "shared-memory slots, with no messages",
@@ -121,4 +127,13 @@ const struct algorithm algorithms[ALGORITHM_COUNT] = {
                               [COLL_REDUCE_SCATTER] = direct_reduce_scatter,
                               [COLL_REDUCE_SCATTER_BLOCK] = direct_reduce_scatter,
                           }},
+    [ALGORITHM_OFFLOAD] = {"offload",
+                           "UCC does the step between hosts",
+                           0,
+                           {
+                               [COLL_BARRIER] = offload_step,
+                               [COLL_BCAST] = offload_step,
+                               [COLL_REDUCE] = offload_step,
+                               [COLL_ALLREDUCE] = offload_step,
+                           }},
 };

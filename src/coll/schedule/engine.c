@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/observer.h"
+#include "coll/offload/offload.h"
 #include "core/errhandler.h"
 #include "core/failure.h"
 #include "p2p/p2p.h"
@@ -106,11 +107,12 @@ int execution_check_message(const struct execution *execution, const struct step
     return signature_size_mismatch(ours, step->output.bytes, sent, message->peer);
 }
 
-/* Like an empty message, an empty call makes the team's other members fail too. */
-static struct blocks team_side(const struct execution *execution, struct region region,
-                               int blocks) {
+/* Like an empty message, an empty call makes the team's other members fail too. UCC needs all
+ * calls to have one size. */
+static struct blocks team_side(const struct execution *execution, const struct step *step,
+                               struct region region, int blocks) {
     if (region.bytes == 0) return (struct blocks){0};
-    region.bytes = execution->error ? 0 : region.bytes / blocks;
+    region.bytes = execution->error && step->team.tier != TIER_OFFLOAD ? 0 : region.bytes / blocks;
     return (struct blocks){.first = locate(execution, region)};
 }
 
@@ -119,29 +121,34 @@ static struct coll_call team_call_of(const struct execution *execution, const st
     const struct coll_traits *traits = &coll_traits[team->kind];
     struct coll_call call = {.kind = team->kind, .root = team->root};
     if (team->kind == COLL_BCAST) {
-        call.receive = team_side(execution, step->input.bytes ? step->input : step->output, 1);
+        call.receive =
+            team_side(execution, step, step->input.bytes ? step->input : step->output, 1);
     } else if (team->kind != COLL_BARRIER) {
         call.in_place = region_overlap(step->input, step->output).bytes > 0;
-        call.send = team_side(execution, step->input, traits->scatters ? team->size : 1);
-        call.receive = team_side(execution, step->output, traits->gathers ? team->size : 1);
+        call.send = team_side(execution, step, step->input, traits->scatters ? team->size : 1);
+        call.receive = team_side(execution, step, step->output, traits->gathers ? team->size : 1);
         call.reduction = execution->call->reduction;
     }
     return call;
 }
 
 static void queue_team_step(const struct execution *execution, struct step_state *state) {
-    struct team *team = execution->teams[step_of(state)->team.tier];
+    int tier = step_of(state)->team.tier;
     struct team_step *team_step = state->team_step;
     team_step->state = state;
     team_step->run = (struct team_run){&team_step->call, on_team_complete, execution->culprit,
                                        .signature = execution->signature};
-    team_queue(team, &team_step->run);
+    if (tier == TIER_OFFLOAD)
+        return offload_queue(execution->offload, &team_step->run, execution->tag);
+    team_queue(execution->teams[tier], &team_step->run);
 }
 
 static void start_team_step(struct execution *execution, struct step_state *state) {
     const struct step *step = step_of(state);
     state->team_step->call = team_call_of(execution, step);
     if (execution->error) state->team_step->run.signature.bytes = SIGNATURE_FAILED;
+    if (step->team.tier == TIER_OFFLOAD)
+        return offload_start(execution->offload, &state->team_step->run);
     team_start(execution->teams[step->team.tier], &state->team_step->run);
 }
 

@@ -14,6 +14,8 @@ struct execution {
     struct signature signature;
     struct team *const *teams; /* by tier */
     process_t *culprit;        /* for the team steps */
+    struct offload_team *offload;
+    int tag; /* orders the steps that go to `offload` */
     /* Runs when the three fields below may have changed. Once no steps are left, it may destroy or
      * restart the execution. */
     void (*report)(struct execution *execution);

@@ -13,9 +13,12 @@ enum step_kind {
     STEP_RECEIVE, /* `output` comes from `peer` */
     STEP_COPY,    /* output = input */
     STEP_REDUCE,  /* output = input op operand */
-    STEP_TEAM,    /* a shared-memory collective from `input` to `output` */
+    STEP_TEAM,    /* a team's collective from `input` to `output` */
     STEP_FENCE,   /* later steps wait for all earlier ones */
 };
+
+/* The team of the hosts' first ranks, which is UCC's: see offload/offload.h. */
+enum { TIER_OFFLOAD = -1 };
 
 struct team_call {
     enum coll_kind kind;

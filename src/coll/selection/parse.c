@@ -177,9 +177,14 @@ static int read_rule(struct reader *reader, struct rule *rule) {
     while (!error && !accept(reader, ":")) error = read_condition(reader, rule);
     if (!error) error = read_algorithm(reader, rule);
     while (!error && *reader->token) error = read_option(reader, rule);
-    if (!error && rule->on_gpu && rule->levels)
+    if (error) return error;
+    if (rule->on_gpu && rule->levels)
         return error_new(MPI_ERR_ARG, "a rule for device memory takes no levels, group or leaders");
-    return error;
+    if (rule->algorithm != &algorithms[ALGORITHM_OFFLOAD]) return MPI_SUCCESS;
+    if (rule->on_gpu) return error_new(MPI_ERR_ARG, "offload does not serve device memory");
+    if (rule->leaders > 1) return error_new(MPI_ERR_ARG, "offload has one leader on each host");
+    rule->levels |= 1U << LEVEL_HOST;
+    return MPI_SUCCESS;
 }
 
 static int read_version(struct reader *reader) {

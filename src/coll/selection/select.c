@@ -10,8 +10,10 @@ static bool applies_at_some_size(const struct rule *rule, const struct question 
     if (!(rule->kinds >> question->kind & 1) || rule->on_gpu != question->on_gpu) return false;
     int hosts = host_count(question);
     bool has_team = question->may_use_team && hosts == 1 && question->size > 1;
+    bool has_offload = question->may_offload && hosts > 1 && question->order == ORDER_ANY;
     const struct range *ranges = rule->ranges;
     return (has_team || rule->algorithm != &algorithms[ALGORITHM_TEAM]) &&
+           (has_offload || rule->algorithm != &algorithms[ALGORITHM_OFFLOAD]) &&
            range_holds(ranges[FACT_RANKS], question->size) &&
            range_holds(ranges[FACT_HOSTS], hosts) &&
            range_holds(ranges[FACT_PER_HOST],

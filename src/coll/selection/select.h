@@ -21,6 +21,7 @@ struct question {
     bool crowded; /* counts only on one host, since hosts may differ */
     bool may_use_team;
     bool on_gpu; /* asks the rules for device memory; if none applies, the choice has no rule */
+    bool may_offload; /* UCC is at hand, and has the operation */
 };
 
 struct choice {
@@ -37,6 +38,10 @@ struct choice {
 
 /* The table must end with the built-in rules. Not for neighbourhood collectives. */
 struct choice select_algorithm(const struct table *table, const struct question *question);
+
+static inline bool choice_is_offload(const struct choice *choice) {
+    return choice->algorithm == &algorithms[ALGORITHM_OFFLOAD];
+}
 
 static inline bool choice_is_team(const struct choice *choice) {
     return choice->algorithm == &algorithms[ALGORITHM_TEAM];

@@ -40,6 +40,12 @@ int table_add_settings(struct table *table) {
     return error ? error : table_add_builtin(table);
 }
 
+bool table_names(const struct table *table, int algorithm) {
+    for (int i = 0; i < table->count; i++)
+        if (table->rules[i].algorithm == &algorithms[algorithm]) return true;
+    return false;
+}
+
 void table_clear(struct table *table) {
     for (int i = 0; i < table->count; i++) free(table->rules[i].text);
     free(table->rules);

@@ -46,4 +46,6 @@ int table_add_builtin(struct table *table);
 /* TUTTI_COLLECTIVES, then the file that TUTTI_TUNING names, then the built-in rules. */
 int table_add_settings(struct table *table);
 
+bool table_names(const struct table *table, int algorithm);
+
 void table_clear(struct table *table);
