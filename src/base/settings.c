@@ -38,6 +38,11 @@ const struct setting settings_table[] = {
      .choices = (const char *const[]){"wait", "end", NULL}, .may_differ = true, .page = "hangs.md",
      .meaning =
          "`end` ends a job in which no rank can proceed, with a report. `wait` lets it hang."},
+    {"TUTTI_STALL_TIME", "60", TOPIC_GENERAL, .number = &settings.stall_time, .is_seconds = true,
+     .may_differ = true, .page = "hangs.md#jobs-that-only-poll",
+     .meaning =
+         "After how many seconds, in which all ranks have only polled or waited and no message "
+         "has moved, their status is printed once. 0 means never."},
     {"TUTTI_LEFTOVERS", "report", TOPIC_GENERAL, .number = &settings.reports_leftovers,
      .choices = (const char *const[]){"ignore", "report", NULL}, .may_differ = true,
      .page = "mismatches.md#leftovers",

@@ -12,7 +12,7 @@ extern struct settings {
     const char *pretend_hosts;
     const char *collectives, *tuning;
     int64_t reduce_by_rank;
-    int64_t join_timeout, connect_timeout;
+    int64_t stall_time, join_timeout, connect_timeout;
     const char *names;
     int64_t redirect, shared_heap;
     int64_t cuda, cuda_mappings;

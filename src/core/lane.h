@@ -33,6 +33,9 @@ struct lane {
      * message (p2p/active.h). The second is NULL until there is a window. */
     void (*discard_revoked)(struct lane *lane);
     void (*take_active)(process_t from, const void *header, const char *body, int64_t bytes);
+    /* Theirs too, and perhaps NULL: numbers that change whenever data moves. */
+    uint64_t (*count_packets)(const struct lane *lane),
+        (*count_team_steps)(const struct lane *lane);
 };
 
 extern struct lane lanes[LANE_COUNT];

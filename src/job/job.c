@@ -125,7 +125,9 @@ void job_report_spawned_failure(int exit_code) {
     if (launcher && launcher->report_spawned_failure) launcher->report_spawned_failure(exit_code);
 }
 
-void job_answer(const struct probe_answer *answer) { launcher->answer(answer); }
+void job_answer(const struct probe_answer *answer) {
+    if (launcher->answer) launcher->answer(answer);
+}
 bool job_has_launcher(void) { return launcher; }
 
 bool job_post_notice(const struct failure_notice *notice) {
@@ -173,23 +175,27 @@ void job_let_others_explain(void) {
     nanosleep(&(struct timespec){.tv_nsec = EXPLAINING_TIME}, NULL);
 }
 
-static _Noreturn void abort_for_dynamic(const struct dynamic_process *dynamic) {
+static _Noreturn void abort_for_dynamic(const struct dynamic_process *dynamic, const char *call) {
     if (process_stage(dynamic->process.number) == STAGE_GONE) job_let_others_explain();
-    char message[256];
-    snprintf(
-        message, sizeof message,
-        "rank %d of a connected job, on host %.60s, has %s, but this rank is still waiting for it",
-        (int)dynamic->record.identity.rank, dynamic->record.host_name,
-        process_stage(dynamic->process.number) == STAGE_GONE ? "ended without calling MPI_Finalize"
-                                                             : "called MPI_Finalize");
+    char message[320];
+    snprintf(message, sizeof message,
+             "rank %d of a connected job, on host %.60s, has %s, but this rank is still waiting "
+             "for it in %s",
+             (int)dynamic->record.identity.rank, dynamic->record.host_name,
+             process_stage(dynamic->process.number) == STAGE_GONE
+                 ? "ended without calling MPI_Finalize"
+                 : "called MPI_Finalize",
+             call);
     job_abort(EXIT_FAILURE, message);
 }
 
-void job_abort_abandoned(int rank) {
-    if (dynamic_process_of(rank)) abort_for_dynamic(dynamic_process_of(rank));
+void job_abort_abandoned(int rank, const struct probe_answer *wait) {
+    const char *call = *wait->site.call ? wait->site.call : "an MPI call";
+    if (dynamic_process_of(rank)) abort_for_dynamic(dynamic_process_of(rank), call);
     flush_output();
-    if (launcher && launcher->abandon && launcher->abandon(rank)) _exit(EXIT_FAILURE);
-    char message[64];
-    snprintf(message, sizeof message, "rank %d waits for rank %d, which has ended", job.rank, rank);
+    if (launcher && launcher->abandon && launcher->abandon(rank, wait)) _exit(EXIT_FAILURE);
+    char message[128];
+    snprintf(message, sizeof message, "rank %d waits for rank %d, which has ended, in %s", job.rank,
+             rank, call);
     job_abort(EXIT_FAILURE, message);
 }

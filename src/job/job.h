@@ -97,4 +97,4 @@ static inline void job_require(int error) {
 void job_let_others_explain(void);
 
 /* Ends the job because this rank waits for `rank`, which has exited or finalized. */
-_Noreturn void job_abort_abandoned(int rank);
+_Noreturn void job_abort_abandoned(int rank, const struct probe_answer *wait);

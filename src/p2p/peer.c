@@ -9,6 +9,13 @@ static struct link *link_to(struct port *port, int rank) {
     return &peer_of(CONTAINER_OF(port, struct lane, port), rank)->link;
 }
 
+static uint64_t count_packets(const struct lane *lane) {
+    uint64_t count = 0;
+    for (int i = 0; i < job.size + dynamic_span; i++)
+        if (lane->peers[i]) count += lane->peers[i]->link.sent + lane->peers[i]->link.received;
+    return count;
+}
+
 int p2p_init(void) {
     size_t count =
         (size_t)job.size + DYNAMIC_PROCESS_LIMIT; /* pages that are not touched cost nothing */
@@ -20,6 +27,7 @@ int p2p_init(void) {
         lane->port.deliver = deliver_cells;
         lane->port.is_valid = cell_is_valid;
         lane->discard_revoked = interrupt_unexpected_messages;
+        lane->count_packets = count_packets;
     }
     return job.host_count > 1 ? hosts_join() : MPI_SUCCESS;
 }

@@ -38,7 +38,7 @@ int epoch_await_all(struct window *window, enum completeness how) {
 }
 
 NOINLINE int epoch_attend_now(const struct window *window, bool may_yield) {
-    if (!progress() && may_yield) wait_after_failed_test(PROCESS_UNKNOWN);
+    if (!progress() && may_yield) wait_after_access();
     if (!failure_has_struck()) return MPI_SUCCESS;
     lane_lock(window->comm->lane);
     int error = window_check_health(window, NULL);

@@ -1,4 +1,4 @@
-foreach(topic deadlocks innocents places status)
+foreach(topic deadlocks innocents places stalls status)
   script_test(${topic}.py stuck.c)
 endforeach()
 add_library(test_halo SHARED halo.c)

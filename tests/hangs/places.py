@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from launch import PREFIX, CommandTest, mpiexec, run
-from stuck import STUCK, place_of
+from stuck import HOSTS, STUCK, place_of
 
 HALO, LIBRARY = Path(os.environ["TEST_HALO"]), PREFIX / "lib/libmpi_abi.so.1"
 IN_LIBRARY = place_of("library", "halo.c")
@@ -38,6 +38,14 @@ class Places(CommandTest):
         self.assertEqual(self.places("-n", 1, "-x", f"LD_LIBRARY_PATH={Path(bare).parent}", STUCK,
                                      "in_library"),
                          [f"halo_await in {HALO.name}, called from {place_of('first halo')}"])
+
+    def test_a_wait_for_a_rank_that_has_left(self):
+        wait = (f"but rank 0 is still waiting for it in MPI_Recv at {place_of('receive')} "
+                r"\(receive from rank 1 with tag 7 on MPI_COMM_WORLD\)")
+        self.assert_ends(mpiexec("-n", 2, STUCK, "finalized_sender"), 1,
+                         f"rank 1 called MPI_Finalize, {wait}")
+        self.assert_ends(mpiexec("--host", "a,b", STUCK, "vanished_sender", env=HOSTS), 1,
+                         f"rank 1 exited without calling MPI_Finalize, {wait}")
 
     def test_python(self):
         packages = self.folder() / "site-packages"

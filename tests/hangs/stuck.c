@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { BIG = 1 << 20, LONG_ENOUGH_TO_ACCUSE = 1600000 /* microseconds */ };
@@ -139,6 +140,57 @@ static void say_pid(void) {
     fflush(stdout);
 }
 
+/* These go on until the test ends them. */
+
+static void poll_once(void) {
+    MPI_Iprobe(next(), 0, WORLD, &word, MPI_STATUS_IGNORE); /* at: poll */
+}
+
+static void polling(void) {
+    if (rank == 1) ring();
+    for (;;) {
+        poll_once();
+        if (rank == 2) usleep(50000);
+    }
+}
+
+static void polling_between_work(void) {
+    for (;; poll_once())
+        for (clock_t start = clock(); !rank && clock() - start < CLOCKS_PER_SEC / 100;) continue;
+}
+
+static void rest_and_poll(void) {
+    for (int i = 0; i < 5; i++, usleep(1000)) poll_once();
+}
+
+static void polling_between_messages(void) {
+    for (;; rest_and_poll())
+        MPI_Sendrecv(NULL, 0, MPI_INT, next(), 1, NULL, 0, MPI_INT, previous(), 1, WORLD,
+                     MPI_STATUS_IGNORE);
+}
+
+static void polling_between_barriers(void) {
+    for (;; rest_and_poll()) MPI_Barrier(WORLD);
+}
+
+static void polling_between_puts(void) {
+    MPI_Win window;
+    void *base;
+    MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &base, &window);
+    for (MPI_Win_lock_all(0, window);; rest_and_poll()) {
+        for (int i = 0; i < 100; i++) {
+            MPI_Put(&rank, 1, MPI_INT, next(), 0, 1, MPI_INT, window);
+            MPI_Win_flush(next(), window);
+        }
+    }
+}
+
+static void vanished_sender(void) {
+    MPI_Barrier(WORLD);
+    if (rank == size - 1) _exit(0);
+    finalized_sender();
+}
+
 static void stop(int signal __attribute__((unused))) { raise(SIGSTOP); }
 
 /* Rank 1 stops inside its wait, as if a debugger had attached, before anyone can have judged it. */
@@ -184,11 +236,32 @@ static const struct {
     const char *name;
     void (*run)(void);
 } programs[] = {
-    NAMED(ring),           NAMED(wrong_tag),     NAMED(wrong_communicator), NAMED(large_sends),
-    NAMED(empty_sends),    NAMED(flood),         NAMED(skipped_allreduce),  NAMED(different_roots),
-    NAMED(assorted_waits), NAMED(crossed_locks), NAMED(finalized_sender),   NAMED(waiting_threads),
-    NAMED(live_thread),    NAMED(slow_rank),     NAMED(slow_relay),         NAMED(giving_up),
-    NAMED(stopping_ring),  NAMED(open_port),     NAMED(awaiting_input),     NAMED(in_library),
+    NAMED(ring),
+    NAMED(wrong_tag),
+    NAMED(wrong_communicator),
+    NAMED(large_sends),
+    NAMED(empty_sends),
+    NAMED(flood),
+    NAMED(skipped_allreduce),
+    NAMED(different_roots),
+    NAMED(assorted_waits),
+    NAMED(crossed_locks),
+    NAMED(finalized_sender),
+    NAMED(waiting_threads),
+    NAMED(live_thread),
+    NAMED(slow_rank),
+    NAMED(slow_relay),
+    NAMED(giving_up),
+    NAMED(stopping_ring),
+    NAMED(open_port),
+    NAMED(awaiting_input),
+    NAMED(in_library),
+    NAMED(polling),
+    NAMED(polling_between_work),
+    NAMED(polling_between_messages),
+    NAMED(polling_between_barriers),
+    NAMED(polling_between_puts),
+    NAMED(vanished_sender),
 };
 
 int main(int argc, char **argv) {

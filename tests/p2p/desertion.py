@@ -33,12 +33,12 @@ class Desertion(unittest.TestCase):
             with self.subTest(departure=departure, call=call):
                 job = run(departure, call, ranks=3)
                 self.assertEqual(job.returncode, 1)
-                self.assertRegex(job.stderr, r"^mpiexec: rank 1 .* is still waiting for it\n$")
+                self.assertRegex(job.stderr, r"^mpiexec: rank 1 .* for it in MPI_\w+ at .*\n$")
 
     def test_polling_for_a_rank_that_exited_without_finalizing(self):
         job = run("exit", "Iprobe")
         self.assertEqual(job.returncode, 1)
-        self.assertRegex(job.stderr, r"^mpiexec: rank 1 exited .* is still waiting for it\n$")
+        self.assertRegex(job.stderr, r"^mpiexec: rank 1 exited .* for it in MPI_Iprobe at \S+\n$")
 
     def test_the_progress_thread_does_not_hide_it(self):
         job = run("finalize", "Waitall", options=["-x", "TUTTI_PROGRESS_THREAD=on"])

@@ -29,7 +29,7 @@ class Endings(CommandTest):
         for order in "deserted", "deserted_after_world":
             with self.subTest(order):
                 done = mpiexec("-n", 2, PROGRAM, order)
-                self.assert_ends(done, 1, "rank 0 .*, but rank 1 is still waiting for it")
+                self.assert_ends(done, 1, "rank 0 .*, but rank 1 is still waiting for it in MPI_")
 
     def test_the_world_needs_mpi_init(self):
         done = mpiexec("-n", 1, PROGRAM, "world_without_init")

@@ -27,6 +27,17 @@ static struct {
     char message[MPI_MAX_ERROR_STRING];
 } late_mismatch;
 
+static uint64_t count_steps(const struct lane *lane) {
+    uint64_t count = 0;
+    tables_lock();
+    LIST_FOR_EACH (link, &open_teams) {
+        const struct team *team = CONTAINER_OF(link, struct team, link);
+        if (team->comm->lane == lane) count += team->step;
+    }
+    tables_unlock();
+    return count;
+}
+
 static struct team_run *oldest_run(const struct team *team) {
     return list_is_empty(&team->runs) ? NULL : CONTAINER_OF(team->runs.next, struct team_run, link);
 }
@@ -176,6 +187,7 @@ int team_open(int64_t slots, const process_t *members, int size, unsigned splits
     team->banks_end = team->banks + team_member_bytes(size);
     team->next_free = team->banks;
     team->comm = comm;
+    comm->lane->count_team_steps = count_steps;
     tables_lock();
     team->chooser = inherited_chooser;
     list_append(&open_teams, &team->link);

@@ -4,12 +4,15 @@
 #include "base/settings.h"
 #include "base/thread.h"
 #include "core/lane.h"
+#include "core/liveness/idleness.h"
 #include "core/liveness/liveness.h"
 #include "job/diagnosis/failure_broadcast.h"
 #include "transport/network.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { LONG_SLEEP = 100 * MILLISECOND };
 
 _Atomic int outside_wake_sources;
 THREAD_LOCAL uint32_t probe_answered;
@@ -43,17 +46,39 @@ static void describe_wait(struct wait_state wait, struct wait_description *descr
     if (wait.describe) wait.describe(wait.subject, description);
 }
 
-void probe_answer(uint32_t question, struct wait_state wait) {
-    probe_answered = question;
-    if (thread_is_library()) return;
+static struct probe_answer begin_answer(uint32_t question, struct wait_state wait,
+                                        bool has_details) {
     struct probe_answer answer = {question, .doorbell = wait.doorbell};
     if (wait.began) answer.waited = clock_nanoseconds() - wait.began;
-    if (depends_on_ranks(wait) && lanes_visit(count_packets, &answer.packets))
-        answer.thread_count = count_calling_threads();
-    if (question & QUESTION_WANTS_DETAILS) {
+    if (has_details) {
         describe_wait(wait, &answer.description);
         answer.site = *call_site_here();
     }
+    return answer;
+}
+
+void probe_answer(uint32_t question, struct wait_state wait) {
+    probe_answered = question;
+    if (thread_is_library()) return;
+    struct probe_answer answer = begin_answer(question, wait, question & QUESTION_WANTS_DETAILS);
+    if (depends_on_ranks(wait) && lanes_visit(count_packets, &answer.packets))
+        answer.thread_count = count_calling_threads();
+    if (question & QUESTION_WANTS_IDLENESS) {
+        answer.idleness = idleness_measure(wait.began);
+        answer.idleness.is_idle &= !outside_wake_sources && !knows_other_jobs();
+    }
+    job_answer(&answer);
+}
+
+void probe_note_sleep(struct wait_state wait) {
+    static THREAD_LOCAL uint32_t rings;
+    static THREAD_LOCAL int64_t due;
+    int64_t now = clock_nanoseconds();
+    if (rings != (wait.doorbell | DOORBELL_FLAGS)) due = now + LONG_SLEEP;
+    rings = wait.doorbell | DOORBELL_FLAGS;
+    if (now < due || thread_is_library()) return;
+    due = INT64_MAX;
+    struct probe_answer answer = begin_answer(NO_QUESTION, wait, true);
     job_answer(&answer);
 }
 
@@ -69,9 +94,10 @@ void probe_end_lone_deadlock(struct wait_state wait) {
 }
 
 void probe_end_abandoned(struct wait_state wait, int missing) {
-    struct wait_description description = {0};
-    describe_wait(wait, &description);
-    if (*description.notes && process_stage(missing) != STAGE_GONE)
-        fprintf(stderr, "tutti: rank %d: %s\n%s\n", job.rank, description.text, description.notes);
-    job_abort_abandoned(missing);
+    struct probe_answer answer = begin_answer(NO_QUESTION, wait, true);
+    const struct wait_description *description = &answer.description;
+    if (*description->notes && process_stage(missing) != STAGE_GONE)
+        fprintf(stderr, "tutti: rank %d: %s\n%s\n", job.rank, description->text,
+                description->notes);
+    job_abort_abandoned(missing, &answer);
 }

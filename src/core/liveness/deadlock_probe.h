@@ -23,8 +23,11 @@ struct wait_state {
 
 COLD void probe_answer(uint32_t question, struct wait_state wait);
 
+/* Before each sleep. Describes a long one to the launcher, unasked. */
+COLD void probe_note_sleep(struct wait_state wait);
+
 /* Without a launcher nobody asks, so a wait that is about to sleep judges itself. */
 COLD void probe_end_lone_deadlock(struct wait_state wait);
 
-/* Ends a job in which the awaited rank has finished, with any notes that may explain it. */
+/* Ends a job in which the awaited rank has finished, with the wait and any notes on it. */
 _Noreturn COLD void probe_end_abandoned(struct wait_state wait, int missing);

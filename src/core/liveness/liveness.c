@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/observer.h"
 #include "core/liveness/deadlock_probe.h"
+#include "core/liveness/idleness.h"
 #include "job/process/process.h"
 
 #include <sched.h>
@@ -25,7 +26,10 @@ static COLD bool has_answered(const struct waiter *waiter, process_t awaited, ui
 static bool may_sleep(struct waiter *waiter, process_t awaited) {
     job_watch();
     peer_exit_watch_dynamics();
-    if (!job_has_launcher()) probe_end_lone_deadlock(state_of(waiter, awaited));
+    if (job_has_launcher())
+        probe_note_sleep(state_of(waiter, awaited));
+    else
+        probe_end_lone_deadlock(state_of(waiter, awaited));
     int missing = peer_exit_find_for((struct need){awaited, waiter->list_helpers, waiter->subject},
                                      waiter->is_cancellable);
     if (waiter->phase != WAITER_DOOMED || waiter->missing_rank != missing)
@@ -50,20 +54,25 @@ static void answer_unsettled(const char *text, process_t awaited) {
 }
 
 void wait_note_outside(const char *text) {
+    idleness_activity++;
     answer_unsettled(text, PROCESS_UNKNOWN);
     job_watch();
 }
 
 /* Threads can crowd the cores where ranks alone do not, so with threads some tests yield too. */
 void wait_after_failed_test_for(process_t awaited, helpers_lister *list, const void *subject) {
-    static THREAD_LOCAL uint8_t failures;
     answer_unsettled("a test that failed", awaited);
     OBSERVE(on_failed_test, awaited);
     if (unlikely(peer_exit_is_suspected()))
         peer_exit_note_failed_test((struct need){awaited, list, subject});
-    if (unlikely(++failures == 0)) {
+    if (unlikely(++idleness_polls % 256 == 0)) {
         job_watch();
         peer_exit_watch_dynamics();
     }
-    if (job.crowded || (threads_active() && failures % 64 == 0)) sched_yield();
+    if (job.crowded || (threads_active() && idleness_polls % 64 == 0)) sched_yield();
+}
+
+void wait_after_access(void) {
+    idleness_activity++;
+    wait_after_failed_test(PROCESS_UNKNOWN);
 }

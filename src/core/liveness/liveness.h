@@ -23,5 +23,9 @@ static inline void wait_after_failed_test(process_t awaited) {
     wait_after_failed_test_for(awaited, NULL, NULL);
 }
 
+/* The same, now and then, for one-sided calls, which may be a loop that waits for a word to change.
+ */
+void wait_after_access(void);
+
 /* For each round of a wait that sleeps elsewhere, on what `text` names outside the job. */
 void wait_note_outside(const char *text);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "core/liveness/deadlock_probe.h"
 #include "core/liveness/liveness.h"
 #include "core/request.h"
 #include "job/diagnosis/failure_broadcast.h"
@@ -184,6 +185,6 @@ void peer_exit_note_failed_test(struct need need) {
         gone = node_memory->gone;
         since = clock_nanoseconds();
     } else if (peer_exit_is_final(missing, since)) {
-        job_abort_abandoned(missing);
+        probe_end_abandoned((struct wait_state){0}, missing);
     }
 }

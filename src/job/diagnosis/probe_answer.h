@@ -12,9 +12,15 @@ struct queue_lengths {
     int64_t unexpected;
 };
 
-/* A question is a number other than 0. This bit of it asks for the description and the caller too.
- */
-enum { QUESTION_WANTS_DETAILS = 1 };
+/* A question is a serial number, above bits that ask for the description and the caller, and for
+ * the idleness. A rank that has slept for a while gives the first two unasked, as the answer to no
+ * question, since it could not answer if it were stopped. */
+enum {
+    NO_QUESTION = 0,
+    QUESTION_WANTS_DETAILS = 1,
+    QUESTION_WANTS_IDLENESS = 2,
+    QUESTION_STEP = 4
+};
 
 /* A wait, in words. */
 struct wait_description {
@@ -29,12 +35,22 @@ struct packet_counts {
     uint64_t balance; /* sent, less received */
 };
 
+/* Of the time since a thread was last asked for this, in nanoseconds. */
+struct idleness {
+    bool is_idle; /* it has only polled or waited, and its process has moved no message */
+    int64_t interval, thread_time, process_time; /* the last two are CPU time */
+};
+
+/* What takes less of the time than one part in so many is no work. */
+enum { IDLENESS_TOLERANCE = 50 };
+
 struct probe_answer {
     uint32_t question, doorbell;
     /* How many threads could call MPI, if only another rank can end this one's wait; otherwise 0.
      */
     int32_t thread_count;
     struct packet_counts packets;
+    struct idleness idleness;
     int64_t waited; /* nanoseconds */
     struct wait_description description;
     struct call_site site;

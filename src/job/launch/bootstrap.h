@@ -42,7 +42,7 @@ enum bootstrap_kind {
     BOOTSTRAP_FINALIZED,
     BOOTSTRAP_RESUMED, /* it has opened a session since */
     BOOTSTRAP_ABORTED,
-    BOOTSTRAP_ABANDONED,
+    BOOTSTRAP_ABANDONED, /* the answer describes the wait */
     BOOTSTRAP_AT_FENCE,
     BOOTSTRAP_ADDRESS, /* its own is in node memory */
     BOOTSTRAP_WANTS_ADDRESS,

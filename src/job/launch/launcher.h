@@ -35,7 +35,7 @@ struct launcher {
     /* These two ask for the job's end, and return whether the launcher will print the reason. The
      * second may be NULL. */
     bool (*abort)(int exit_code, const char *message);
-    bool (*abandon)(int missing_rank);
+    bool (*abandon)(int missing_rank, const struct probe_answer *wait);
 };
 
 extern const struct launcher launcher_own, launcher_foreign;

@@ -136,10 +136,16 @@ static bool report(enum bootstrap_kind kind, int number, const char *message) {
     return launcher_line >= 0 && bootstrap_send(launcher_line, &report, sizeof report, NULL);
 }
 
+static bool report_wait(enum bootstrap_kind kind, int number, const struct probe_answer *wait) {
+    struct bootstrap_report report = {.kind = kind, .number = number};
+    report.answer = *wait;
+    return bootstrap_send(launcher_line, &report, sizeof report, NULL);
+}
+
+/* What nobody has asked for must not hold the rank up, were the agent stopped. */
 static void answer(const struct probe_answer *given) {
-    struct bootstrap_report report = {.kind = BOOTSTRAP_ANSWER};
-    report.answer = *given;
-    bootstrap_send(launcher_line, &report, sizeof report, NULL);
+    if (given->question || poll(&(struct pollfd){launcher_line, .events = POLLOUT}, 1, 0) > 0)
+        report_wait(BOOTSTRAP_ANSWER, 0, given);
 }
 
 static _Noreturn void abort_without_line(void) {
@@ -203,7 +209,9 @@ static bool report_abort(int exit_code, const char *message) {
     return report(BOOTSTRAP_ABORTED, exit_code, text);
 }
 
-static bool report_abandoned(int rank) { return report(BOOTSTRAP_ABANDONED, rank, ""); }
+static bool report_abandoned(int rank, const struct probe_answer *wait) {
+    return report_wait(BOOTSTRAP_ABANDONED, rank, wait);
+}
 
 const struct launcher launcher_own = {.is_present = is_present,
                                       .join = join,

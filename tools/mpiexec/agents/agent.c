@@ -84,7 +84,7 @@ static void take_signals(void *subject __attribute__((unused))) {
     }
 }
 
-/* While a job on several hosts is suspended, its agents stay awake to keep up their heartbeats. */
+/* While a job is suspended, its agents stay awake for their heartbeats and for `tutti status`. */
 static void watch_signals(sigset_t signals, bool stays_awake) {
     sigaddset(&signals, SIGCHLD);
     if (stays_awake && !signal_is_ignored(SIGTSTP)) sigaddset(&signals, SIGTSTP);
@@ -188,12 +188,12 @@ int agent_run(bool is_root, int front, const sigset_t *signals) {
     events_open();
     front_line = front;
     events_watch(front, EPOLLIN, hear_front, NULL);
-    watch_signals(*signals, options.host_of);
+    watch_signals(*signals, is_root);
     int tie[2];
     bool is_tied = tie_group_to_agent(tie);
     tree_open(is_root, take_message);
     if (is_root) launch_start(options.plan, options.host_of, options.exported);
-    if (is_root) detector_open(launches);
+    if (is_root) detector_open(launches, pipes_say);
     supervise();
 
     are_ranks_over = true;

@@ -142,11 +142,12 @@ void rounds_retire(struct launch *launch, int rank, int exit_code) {
     free_finished_rounds(launch->rounds);
 }
 
-void rounds_abandon(struct launch *launch, int waiter, int rank) {
+void rounds_abandon(struct launch *launch, int waiter, int rank, const char *wait) {
     if (rank < 0 || rank >= launch->plan.rank_count) return;
     if (!tree_is_root()) {
         /* Only the root knows what became of the rank. The waiter's exit is no further news. */
-        tree_send_up(launch_message(launch, MESSAGE_ABANDONED, waiter, rank));
+        struct bytes text = {(char *)wait, .length = strlen(wait) + 1};
+        tree_send_up(message_with(launch_message(launch, MESSAGE_ABANDONED, waiter, rank), text));
         return;
     }
     const struct round *round = rounds_current(launch, waiter);
@@ -156,7 +157,7 @@ void rounds_abandon(struct launch *launch, int waiter, int rank) {
                            ? "exited without calling MPI_Finalize"
                            : "exited without calling MPI_Init";
     verdict_record(VERDICT_DEATH, progress->exit_code ? progress->exit_code : EXIT_FAILURE,
-                   "rank %d %s, but rank %d is still waiting for it", rank, deed, waiter);
+                   "rank %d %s, but rank %d is still waiting for it%s", rank, deed, waiter, wait);
 }
 
 static bool read_notice(const void *bytes, size_t length, struct failure_notice *notice) {
@@ -207,7 +208,11 @@ static bool take_from_agent(struct launch *launch, const struct message *message
         rounds_leave(launch, rank, (enum departure)message->number);
         return true;
     case MESSAGE_RETIRED: rounds_retire(launch, rank, message->number & 0xff); return true;
-    case MESSAGE_ABANDONED: rounds_abandon(launch, rank, message->number); return true;
+    case MESSAGE_ABANDONED: {
+        struct reader reader = reader_of(message);
+        rounds_abandon(launch, rank, message->number, reader_text(&reader));
+        return true;
+    }
     default: return false;
     }
 }

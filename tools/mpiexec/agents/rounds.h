@@ -37,8 +37,8 @@ void rounds_leave(struct launch *launch, int rank, enum departure departure);
 /* The rank, which is in no round, will enter no more: it is gone from all later ones. */
 void rounds_retire(struct launch *launch, int rank, int exit_code);
 
-/* Ends the job, because `waiter` waits for a rank that has finished. */
-void rounds_abandon(struct launch *launch, int waiter, int rank);
+/* Ends the job, because `waiter` waits for a rank that has finished. `wait` says where. */
+void rounds_abandon(struct launch *launch, int waiter, int rank, const char *wait);
 
 /* Takes what a rank has posted, and returns whether it is a failure notice that ranks may post. */
 bool rounds_post(struct launch *launch, int rank, const void *bytes, size_t length);

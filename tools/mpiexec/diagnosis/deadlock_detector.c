@@ -6,6 +6,7 @@
 #include "mpiexec/diagnosis/deadlock_detector.h"
 
 #include "base/clock.h"
+#include "base/settings.h"
 #include "mpiexec/agents/tree.h"
 #include "mpiexec/diagnosis/probe.h"
 #include "mpiexec/diagnosis/report.h"
@@ -15,14 +16,15 @@
 #include "mpiexec/options/options.h"
 #include "mpiexec/verdict.h"
 
+#include <errno.h>
 #include <string.h>
 
-enum { CHECKING_INTERVAL = 500 * MILLISECOND };
+enum { CHECKING_INTERVAL = 500 * MILLISECOND, SAMPLES_PER_STALL = 6 };
 
 /* For a host that is being started, is about to be found lost, or is slow to find source lines. */
 static const int64_t patience_with_hosts = (int64_t)5 * SECOND;
 
-enum purpose { IDLE, FIRST_CHECK, SECOND_CHECK, LAST_CHECK, STATUS, TIMEOUT };
+enum purpose { IDLE, FIRST_CHECK, SECOND_CHECK, LAST_CHECK, STATUS, TIMEOUT, SAMPLE, LAST_SAMPLE };
 
 static struct launch *watched;
 static enum purpose purpose;
@@ -31,18 +33,30 @@ static struct tally total, previous;
 static struct bytes snapshots;
 static int64_t began, next_check, give_up_at, timeout_at = never;
 
-void detector_open(struct launch *launch) {
+/* The watch over ranks that only poll. */
+static struct {
+    void (*say)(const char *lines);
+    int64_t limit, idle_since, next_sample;
+} stall;
+
+void detector_open(struct launch *launch, void (*say)(const char *lines)) {
     watched = launch;
     began = clock_nanoseconds();
     next_check = began + CHECKING_INTERVAL;
     if (options.timeout > 0) timeout_at = began + (int64_t)(options.timeout * SECOND);
+    if (!settings_are_loaded) settings_load(); /* the ranks report a bad one */
+    stall.say = say;
+    stall.limit = min64(settings.stall_time, INT32_MAX) * SECOND;
+    stall.idle_since = began;
+    stall.next_sample = stall.limit ? began + stall.limit / SAMPLES_PER_STALL : never;
     status_listen();
 }
 
 static void ask(enum purpose next) {
     purpose = next;
-    question = 2 * (question / 2 % (INT32_MAX / 2) + 1);
-    if (purpose >= LAST_CHECK) question |= QUESTION_WANTS_DETAILS;
+    question = QUESTION_STEP * (question / QUESTION_STEP % (INT32_MAX / QUESTION_STEP) + 1);
+    if (purpose >= LAST_CHECK && purpose != SAMPLE) question |= QUESTION_WANTS_DETAILS;
+    if (purpose >= SAMPLE) question |= QUESTION_WANTS_IDLENESS;
     previous = total;
     total = (struct tally){0};
     snapshots.length = 0;
@@ -66,6 +80,7 @@ bool detector_take(const struct message *message) {
     bytes_add(&snapshots, rest.next, rest.left);
     total.rank_count += tally.rank_count;
     total.busy_count += tally.busy_count;
+    total.idle_count += tally.idle_count;
     total.stuck_count += tally.stuck_count;
     total.fingerprint += tally.fingerprint;
     total.packet_balance += tally.packet_balance;
@@ -85,6 +100,26 @@ static char *make_report(enum report_style style) {
     return report_make(snapshots, watched->plan.rank_count, style);
 }
 
+static void announce_stall(int64_t now) {
+    char *report = make_report(REPORT_STATUS);
+    char *lines = must_format("%s: for %.0f s every rank has only polled or waited, and no message "
+                              "has moved; the job goes on\n%s",
+                              program_invocation_short_name,
+                              (double)(now - stall.idle_since) / SECOND, report);
+    stall.say(lines);
+    stall.next_sample = never;
+    free(lines);
+    free(report);
+}
+
+static void conclude_sample(bool is_last, int64_t now) {
+    stall.next_sample = now + stall.limit / SAMPLES_PER_STALL;
+    if (total.idle_count != (uint64_t)watched->plan.rank_count)
+        stall.idle_since = now;
+    else if (is_last)
+        announce_stall(now);
+}
+
 static void conclude(int64_t now) {
     enum purpose ended = purpose;
     bool is_suspect = is_stuck();
@@ -95,6 +130,8 @@ static void conclude(int64_t now) {
         verdict_record(VERDICT_FATAL, EXIT_TIMEOUT, "timeout: the job was ended after %g s",
                        options.timeout);
         verdict_explain(make_report(REPORT_STATUS));
+    } else if (ended >= SAMPLE) {
+        conclude_sample(ended == LAST_SAMPLE, now);
     } else if (!is_suspect) {
         next_check = now + CHECKING_INTERVAL;
     } else if (ended != LAST_CHECK) {
@@ -118,6 +155,8 @@ int64_t detector_advance(int64_t now) {
         next_check = now + CHECKING_INTERVAL;
         if (probe_finds_all_asleep(watched)) ask(FIRST_CHECK);
     }
-    if (purpose == IDLE && status_is_wanted()) ask(STATUS);
-    return min64(timeout_at, purpose == IDLE ? next_check : give_up_at);
+    if ((purpose == IDLE || purpose >= SAMPLE) && status_is_wanted()) ask(STATUS);
+    if (purpose == IDLE && now >= stall.next_sample)
+        ask(now - stall.idle_since >= stall.limit ? LAST_SAMPLE : SAMPLE);
+    return min64(timeout_at, purpose == IDLE ? min64(next_check, stall.next_sample) : give_up_at);
 }

@@ -1,10 +1,11 @@
 /* The root agent's watch over a job: it finds deadlocks, and says what the ranks are doing when
- * `tutti status` asks or the time is up. */
+ * `tutti status` asks, when they have long done nothing but poll, or when the time is up. */
 #pragma once
 
 #include "mpiexec/ranks/launch.h"
 
-void detector_open(struct launch *launch);
+/* `say` shows a notice while the job goes on. */
+void detector_open(struct launch *launch, void (*say)(const char *lines));
 
 /* Takes a host's part of a probe, and returns whether it makes sense. */
 bool detector_take(const struct message *message);

@@ -9,6 +9,7 @@
 struct tally {
     uint32_t rank_count;
     uint32_t busy_count;  /* ranks that may yet act by themselves */
+    uint64_t idle_count;  /* ranks that have only polled or waited, or have ended */
     uint64_t stuck_count; /* threads that only other ranks can help */
     uint64_t fingerprint; /* of their doorbells and packet counts */
     uint64_t packet_balance;
@@ -19,7 +20,10 @@ bool probe_finds_all_asleep(struct launch *launch);
 
 /* Drops any earlier question. */
 void probe_begin(struct launch *launch, uint32_t question);
-void probe_take_answer(int local_index, struct probe_answer *answer);
+void probe_take_answer(struct launch *launch, int local_index, struct probe_answer *answer);
+
+/* For when its process has ended. */
+void probe_forget_rank(int local_index);
 
 /* Ends the probe if that is due, and returns when to call it again. */
 int64_t probe_advance(int64_t now);

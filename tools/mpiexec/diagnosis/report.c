@@ -125,7 +125,9 @@ static void print_heading(FILE *out, const struct rank_snapshot *snapshot) {
         [ACTIVITY_FINALIZED] = "after the end of MPI",
         [ACTIVITY_ENDED] = "ended",
     };
-    fprintf(out, "  %s%s%s\n", *snapshot->call ? snapshot->call : names[snapshot->activity],
+    bool is_stopped_in_call = snapshot->activity == ACTIVITY_STOPPED && *snapshot->call;
+    fprintf(out, "  %s%s%s%s\n", is_stopped_in_call ? "stopped in " : "",
+            *snapshot->call ? snapshot->call : names[snapshot->activity],
             *snapshot->place ? " at " : "", snapshot->place);
 }
 

@@ -6,6 +6,7 @@
 #include "mpiexec/agents/rounds.h"
 #include "mpiexec/agents/streams.h"
 #include "mpiexec/agents/tree.h"
+#include "mpiexec/diagnosis/abandonment.h"
 #include "mpiexec/diagnosis/debugger.h"
 #include "mpiexec/diagnosis/leftovers.h"
 #include "mpiexec/diagnosis/probe.h"
@@ -76,6 +77,7 @@ static void drop_member(struct rank *rank) {
     if (rank->line < 0) silent_count--;
     events_close(&rank->line);
     rank->member = 0;
+    probe_forget_rank(local_index_of(rank));
     enum departure departure = departure_of(rank);
     rank->has_finalized = departure != DEPARTURE_ABRUPT;
     if (!rank->has_finalized)
@@ -95,7 +97,8 @@ static void take_report(struct rank *rank, struct bootstrap_report *report) {
     if (report->kind == BOOTSTRAP_ADDRESS) directory_publish(&round->directory, rank->number);
     if (report->kind == BOOTSTRAP_WANTS_ADDRESS)
         directory_look_up(&round->directory, rank->number, report->number);
-    if (report->kind == BOOTSTRAP_ANSWER) probe_take_answer(local_index_of(rank), &report->answer);
+    if (report->kind == BOOTSTRAP_ANSWER)
+        probe_take_answer(rank->launch, local_index_of(rank), &report->answer);
     if (report->kind == BOOTSTRAP_FAILURE_NOTICE)
         rounds_post(rank->launch, rank->number, report->message, sizeof(struct failure_notice));
     if (report->kind == BOOTSTRAP_SCRATCH_FILE) {
@@ -104,8 +107,11 @@ static void take_report(struct rank *rank, struct bootstrap_report *report) {
     }
     if (report->kind == BOOTSTRAP_LEFTOVERS)
         leftovers_note(rank->launch, rank->number, report->message);
-    if (report->kind == BOOTSTRAP_ABANDONED)
-        rounds_abandon(rank->launch, rank->number, report->number);
+    if (report->kind == BOOTSTRAP_ABANDONED) {
+        char *wait = abandonment_describe(&report->answer);
+        rounds_abandon(rank->launch, rank->number, report->number, wait);
+        free(wait);
+    }
     if (report->kind == BOOTSTRAP_SPAWNED_FAILED)
         verdict_record(VERDICT_FAILED_LATE, bootstrap_exit_status(report->number),
                        "a job that rank %d spawned has failed", rank->number);

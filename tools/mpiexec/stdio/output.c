@@ -42,8 +42,9 @@ static struct pollfd *watched; /* the sources, the channel, and the ending */
 static int source_count, channel;
 
 static void add_source(int rank, int reading_end, int stream) {
-    if (options.routing.joins_errors) stream = STDOUT_FILENO;
-    struct sink *file = sink_of_rank(rank, stream), *copy = options.routing.copies ? file : NULL;
+    if (options.routing.joins_errors && rank != PIPES_NO_RANK) stream = STDOUT_FILENO;
+    struct sink *file = rank == PIPES_NO_RANK ? NULL : sink_of_rank(rank, stream);
+    struct sink *copy = options.routing.copies ? file : NULL;
     struct sink *sink = file && !copy ? file : sink_standard(stream);
     size_t count = (size_t)++source_count;
     sources = must_exist(reallocarray(sources, count, sizeof(struct source *)));
@@ -91,7 +92,7 @@ static void write_tagged(const struct source *source, size_t length) {
 static void source_show(struct source *source, size_t length) {
     struct sink *sink = source->sink;
     if (sink->owner != source) sink_end_line(sink);
-    if (options.routing.prefix || options.routing.has_timestamps)
+    if (source->rank != PIPES_NO_RANK && (options.routing.prefix || options.routing.has_timestamps))
         write_tagged(source, length);
     else
         sink_write(sink, source->held, length);

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,6 +61,14 @@ static void send_queue(void *subject) {
 void pipes_hand_over(int rank, struct pipes reading) {
     bytes_add(&queue, &(struct handover){rank, reading}, sizeof(struct handover));
     send_queue(NULL);
+}
+
+void pipes_say(const char *text) {
+    struct pipes reading, writing = pipes_open(true, &reading);
+    fcntl(writing.err, F_SETFL, O_NONBLOCK);
+    dprintf(writing.err, "%s", text);
+    pipes_close(writing);
+    pipes_hand_over(PIPES_NO_RANK, reading);
 }
 
 bool pipes_are_handed_over(void) { return !queue.length; }

@@ -25,5 +25,9 @@ void pipes_use_channel(int channel);
 void pipes_hand_over(int rank, struct pipes reading);
 bool pipes_are_handed_over(void);
 
+/* Has a text of mpiexec's own, which fits a pipe, shown among the ranks' output. */
+enum { PIPES_NO_RANK = -1 };
+void pipes_say(const char *text);
+
 /* The front's side. Returns false if no pipes have come; errno is EAGAIN if more may. */
 bool pipes_receive(int channel, int *rank, struct pipes *reading);
