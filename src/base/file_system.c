@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/kernel_text.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -12,9 +13,10 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-enum { LUSTRE_MAGIC = 0x0BD00BD0, BEEGFS_MAGIC = 0x19830326 };
+enum { LUSTRE_MAGIC = 0x0BD00BD0, BEEGFS_MAGIC = 0x19830326, GPFS_MAGIC = 0x47504653 };
 enum { FIRST_PAUSE = 100 * MICROSECOND, DOUBLINGS = 10 };
 
 enum file_system file_system_of(int descriptor) {
@@ -37,6 +39,53 @@ bool file_system_is_coherent(int descriptor) {
     case XFS_SUPER_MAGIC: return true;
     default: return false;
     }
+}
+
+/* Clones of one disk have the same inodes, so a local file system counts only under one kernel. */
+static uint64_t identify_mount(int descriptor, dev_t device) {
+    struct statfs facts;
+    if (fstatfs(descriptor, &facts)) return 0;
+    if (file_system_of(descriptor) != FILE_SYSTEM_OTHER || facts.f_type == GPFS_MAGIC)
+        return (uint64_t)facts.f_type;
+    struct kernel_text boot;
+    if (!file_system_is_coherent(descriptor) ||
+        !*kernel_text_read(&boot, "/proc/sys/kernel/random/boot_id"))
+        return 0;
+    return hash_text(device, boot.bytes);
+}
+
+uint64_t file_system_identify(const char *folder, int witness) {
+    int descriptor = access(folder, W_OK | X_OK) ? -1 : open(folder, O_PATH | O_CLOEXEC);
+    if (descriptor < 0) return 0;
+    struct stat own, other;
+    bool is_known = !fstat(descriptor, &own) && !fstat(witness, &other);
+    uint64_t mount = is_known ? identify_mount(descriptor, own.st_dev) : 0;
+    close(descriptor);
+    return mount ? hash_number(hash_number(mount, own.st_ino), other.st_ino) : 0;
+}
+
+/* Lustre's block size is that of its requests. The layout is plain, or a list of plain ones for
+ * ever later parts of the file. These are places in 32-bit words. */
+static int64_t lustre_stripe_bytes(int descriptor) {
+    enum { PLAIN_V1 = 0x0BD10BD0, PLAIN_V3 = 0x0BD30BD0, COMPOSITE = 0x0BD60BD0 };
+    enum { STRIPE_SIZE = 6, ENTRY_COUNT = 3, ENTRIES = 8, ENTRY_WORDS = 12, ENTRY_OFFSET = 6 };
+    uint32_t *layout = calloc(1, XATTR_SIZE_MAX);
+    if (!layout) return 0;
+    int64_t words = fgetxattr(descriptor, "lustre.lov", layout, XATTR_SIZE_MAX) / 4, at = 0;
+    int64_t last = ENTRIES + ((int64_t)(layout[ENTRY_COUNT] >> 16) - 1) * ENTRY_WORDS;
+    if (layout[0] == COMPOSITE && last >= ENTRIES && last + ENTRY_OFFSET < words)
+        at = layout[last + ENTRY_OFFSET] / 4;
+    bool is_plain = at + STRIPE_SIZE < words && (layout[at] == PLAIN_V1 || layout[at] == PLAIN_V3);
+    int64_t bytes = is_plain ? layout[at + STRIPE_SIZE] : 0;
+    free(layout);
+    return bytes;
+}
+
+int64_t file_system_stripe_bytes(int descriptor) {
+    struct stat facts;
+    if (fstat(descriptor, &facts) || !S_ISREG(facts.st_mode)) return 0;
+    bool is_lustre = file_system_of(descriptor) == FILE_SYSTEM_LUSTRE;
+    return (is_lustre ? lustre_stripe_bytes(descriptor) : 0) ?: facts.st_blksize;
 }
 
 static bool is_on_nfs(const char *path) {

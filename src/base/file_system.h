@@ -3,10 +3,19 @@
 
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum file_system { FILE_SYSTEM_OTHER, FILE_SYSTEM_NFS, FILE_SYSTEM_LUSTRE, FILE_SYSTEM_BEEGFS };
 
 enum file_system file_system_of(int descriptor);
+
+/* A number that hosts can compare, to know without writing that they share a folder in which they
+ * may all make files. It is 0 where that cannot be known. `witness` is a file that they have open.
+ */
+uint64_t file_system_identify(const char *folder, int witness);
+
+/* The size of the file's stripes, or else of its blocks; 0 if it has neither. */
+int64_t file_system_stripe_bytes(int descriptor);
 
 /* An NFS client remembers for up to a minute what a name led to, or that it led to nothing. This
  * makes it notice what other hosts have made, removed and renamed along the path. */

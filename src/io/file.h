@@ -52,8 +52,9 @@ struct file {
     struct shared_pointer shared_pointer;
 
     int64_t hints[HINT_COUNT];
-    int permissions;  /* the file_perm hint, or -1 */
-    int *aggregators; /* all ranks, in the order in which they are called on */
+    int64_t stripe_bytes; /* as rank 0 found them, or 1 */
+    int permissions;      /* the file_perm hint, or -1 */
+    int *aggregators;     /* all ranks, in the order in which they are called on */
 
     struct list collectives; /* accesses, of which the first runs; the lane's lock guards it */
     struct split split;
@@ -148,6 +149,9 @@ int file_take_turn(struct file *file, int error, int64_t etypes, int64_t *offset
 /* Sets the defaults, and takes the hints that count only at opening. */
 int file_init_hints(struct file *file, const struct info *info);
 
+/* Sets the defaults that depend on the file system. */
+void file_follow_stripes(struct file *file, int64_t stripe_bytes);
+
 /* The values that this rank would have after `info`. Ranks then agree on the largest. */
 int file_propose_hints(struct file *file, const struct info *info, int64_t hints[HINT_COUNT]);
 void file_adopt_hints(struct file *file, const int64_t hints[HINT_COUNT]);
@@ -159,5 +163,7 @@ int file_get_hints(struct file *file, struct info **info);
 
 /* How much of the file an aggregator handles at a time. */
 static inline int64_t file_block_bytes(const struct file *file) {
-    return min64(file->hints[HINT_BLOCK_SIZE], file->hints[HINT_BUFFER_SIZE]);
+    int64_t block = file->hints[HINT_BLOCK_SIZE], limit = file->hints[HINT_BUFFER_SIZE];
+    if (block <= limit) return block;
+    return limit < file->stripe_bytes ? limit : limit - limit % file->stripe_bytes;
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { AGGREGATORS_PER_HOST = 4, DEFAULT_BLOCK = MIB, DEFAULT_BUFFER = 16 * MIB };
+enum { STRIPE_LIMIT = 64 * MIB }; /* each aggregator holds a block in memory */
 
 static const char *const keys[HINT_COUNT] = {
     [HINT_BUFFERING] = "collective_buffering",
@@ -66,9 +67,15 @@ int file_init_hints(struct file *file, const struct info *info) {
     int64_t permissions = read_number(info, "file_perm", 8);
     file->permissions = permissions <= 0777 ? (int)permissions : -1;
     file->hints[HINT_BUFFERING] = true;
-    file->hints[HINT_BLOCK_SIZE] = DEFAULT_BLOCK;
-    file->hints[HINT_BUFFER_SIZE] = DEFAULT_BUFFER;
     return order_aggregators(file);
+}
+
+/* Aggregators that wrote to one stripe would take its lock from each other. */
+void file_follow_stripes(struct file *file, int64_t stripe_bytes) {
+    file->stripe_bytes = stripe_bytes > 0 && stripe_bytes <= STRIPE_LIMIT ? stripe_bytes : 1;
+    file->hints[HINT_BLOCK_SIZE] =
+        divide_up(DEFAULT_BLOCK, file->stripe_bytes) * file->stripe_bytes;
+    file->hints[HINT_BUFFER_SIZE] = max64(DEFAULT_BUFFER, file->hints[HINT_BLOCK_SIZE]);
 }
 
 /* The file's communicator judges and keeps this one. */

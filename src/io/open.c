@@ -78,7 +78,7 @@ static int allocate(struct comm *comm, const char *name, int amode, struct file 
                           .amode = amode,
                           .name = copy,
                           .storage = STORAGE_CLOSED,
-                          .shared_pointer.side_file = STORAGE_CLOSED};
+                          .shared_pointer.side_file.storage = STORAGE_CLOSED};
     object_init(&file->object, destroy);
     list_init(&file->collectives);
     int error = object_publish(&file->object, HANDLE_FILE);
@@ -94,7 +94,7 @@ static int open_after_first(struct storage *storage, const char *path, int flags
 }
 
 /* Rank 0 goes first, so that only it creates the file. */
-static int open_storage(struct file *file) {
+static int open_storage(struct file *file, const struct info *info) {
     int amode = file->amode, error = MPI_SUCCESS;
     int flags = amode & MPI_MODE_RDONLY ? O_RDONLY : amode & MPI_MODE_WRONLY ? O_WRONLY : O_RDWR;
     int creation = amode & MPI_MODE_CREATE ? O_CREAT | (amode & MPI_MODE_EXCL ? O_EXCL : 0) : 0;
@@ -105,14 +105,18 @@ static int open_storage(struct file *file) {
         error = storage_open(&file->storage, path, flags | creation,
                              file->permissions < 0 ? 0666 : file->permissions);
     file->is_name_unsynced = is_first && creation;
-    error = file_agree(file, error, NULL, 0);
+    int64_t stripe = is_first && !error ? file_system_stripe_bytes(file->storage.descriptor) : 0;
+    error = file_agree(file, error, &stripe, 1);
     if (error) return error;
+    file_follow_stripes(file, stripe);
     if (!is_first) error = open_after_first(&file->storage, path, flags);
     if (!error) file_init_consistency(file);
     /* A name such as /dev/stdout may be a pipe on some ranks only. */
-    int64_t is_stream = file->storage.is_stream;
-    error = file_agree(file, error, &is_stream, 1);
-    file->storage.is_stream = is_stream;
+    int64_t terms[1 + HINT_COUNT] = {file->storage.is_stream};
+    if (!error) error = file_propose_hints(file, info, terms + 1);
+    error = file_agree(file, error, terms, ARRAY_LENGTH(terms));
+    file->storage.is_stream = terms[0];
+    file_adopt_hints(file, terms + 1);
     return error;
 }
 
@@ -126,17 +130,13 @@ static int move_pointers_to_end(struct file *file) {
 
 static int set_up(struct file *file, const struct info *info) {
     struct datatype *byte = datatype_predefined(MPI_BYTE);
-    int64_t terms[2 + HINT_COUNT] = {MUST_MATCH(file->amode)};
     int error = check_amode(file->amode);
     if (!error) error = check_name(file->name);
     if (!error) error = find_path(file);
     if (!error) error = view_init(&file->view, file, 0, byte, byte, "native");
     if (!error) error = file_init_hints(file, info);
-    if (!error) error = file_propose_hints(file, info, terms + 2);
-    error = file_agree(file, error, terms, ARRAY_LENGTH(terms));
-    if (!error) error = agreement_check_match(terms, "amode");
-    file_adopt_hints(file, terms + 2);
-    if (!error) error = open_storage(file);
+    error = file_agree_on(file, error, "amode", file->amode);
+    if (!error) error = open_storage(file, info);
     if (!error) error = shared_pointer_create(file);
     if (!error && file->amode & MPI_MODE_APPEND) error = move_pointers_to_end(file);
     return error;
@@ -193,7 +193,7 @@ int file_close(struct file *file) {
     error = keep_first(error, deletes ? file_agree(file, MPI_SUCCESS, NULL, 0) : file_sync(file));
     error = keep_first(error, storage_close(&file->storage));
     /* NFS keeps a removed file under another name until its host has closed it. */
-    storage_close(&file->shared_pointer.side_file);
+    side_file_close(&file->shared_pointer.side_file);
     if (deletes) error = file_agree(file, error, NULL, 0);
     if (deletes && file->comm->rank == 0) error = keep_first(error, remove_name(file->path));
     error = file_agree(file, error, NULL, 0);

@@ -40,10 +40,9 @@ int file_seek_shared(struct file *file, int64_t offset, int whence) {
     int error = file_agree(file, file_check_seekable(file), terms, ARRAY_LENGTH(terms));
     if (!error) error = agreement_check_match(terms, "offset");
     if (!error) error = agreement_check_match(terms + 2, "whence");
+    if (!error && whence == MPI_SEEK_CUR) error = shared_pointer_add_together(file, 0, &current);
     if (error) return error;
-    if (file->comm->rank == 0)
-        error = shared_pointer_get(file, &current)
-                    ?: find_target(file, current, offset, whence, &target);
+    if (file->comm->rank == 0) error = find_target(file, current, offset, whence, &target);
     return file_agree(file, error, &target, 1) ?: shared_pointer_set_together(file, target);
 }
 

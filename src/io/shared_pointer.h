@@ -1,19 +1,16 @@
 /* The shared file pointer: a counter that any rank can change without another's help. On one host
- * it is a word of shared memory. Across hosts it is a locked side file, whose name is removed as
- * soon as all ranks have it open. */
+ * it is a word of shared memory. Across hosts it is a side file. */
 #pragma once
 
-#include "io/exclusion.h"
+#include "io/side_file.h"
 #include "job/memory/region.h"
-
-struct file;
 
 struct shared_pointer {
     struct mapping region;
-    struct storage side_file;
-    enum exclusion exclusion; /* from the side file */
-    /* With neither of those, each rank has a copy, which only collective calls can move. */
+    struct side_file side_file;
+    /* While there is neither, each rank has a copy, which only collective calls can move. */
     _Atomic int64_t copy;
+    bool has_left_copies;   /* all ranks know that there is a side file */
     _Atomic bool has_moved; /* by this rank, since the view was set */
 };
 

@@ -66,7 +66,7 @@ struct failure_notice;
 bool job_post_notice(const struct failure_notice *notice);
 
 /* Has Tutti's mpiexec remove the file at the job's end, in case this rank is killed before it does
- * so itself. Only the latest counts. The path must be absolute, and never used again. */
+ * so itself. Only the latest 32 count. The path must be absolute, and never used again. */
 void job_note_scratch_file(const char *path);
 
 /* Has one line printed for the job, or under other launchers for each host. */

@@ -4,15 +4,27 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/magic.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { RECORDS = 200, RANK_LIMIT = 8 };
 
 static enum { WORKING, MISSING, LOCAL } locks;
+static bool is_unknown_system;
+static int waits_for_locks;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int fstatfs(int descriptor, struct statfs *facts) {
+    int result = (int)syscall(SYS_fstatfs, descriptor, facts);
+    if (is_unknown_system) facts->f_type = V9FS_MAGIC;
+    return result;
+}
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int fcntl(int descriptor, int command, ...) {
@@ -20,6 +32,7 @@ int fcntl(int descriptor, int command, ...) {
     va_start(rest, command);
     void *argument = va_arg(rest, void *);
     va_end(rest);
+    waits_for_locks += command == F_OFD_SETLKW;
     if (locks == WORKING || (command != F_OFD_SETLKW && command != F_OFD_SETLK))
         return (int)syscall(SYS_fcntl, descriptor, command, argument);
     errno = ENOSYS;
@@ -97,12 +110,79 @@ static void test_ordered(void) {
     OK(MPI_File_close(&file));
 }
 
-/* A crash now would leave nothing but the file itself. */
-static void test_no_side_file_has_a_name(void) {
-    MPI_File file = open_ints();
+static bool spans_hosts(void) {
+    MPI_Comm host;
+    int size;
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &size);
+    MPI_Comm_free(&host);
+    return size < world_size || getenv("TUTTI_PRETEND_HOSTS");
+}
+
+static bool any_side_file_has_a_name(void) {
     glob_t names;
-    if (world_rank == 0) EXPECT_EQUAL(glob(".[!.]*", 0, NULL, &names), GLOB_NOMATCH);
+    MPI_Barrier(WORLD);
+    bool is_found = !glob(".[!.]*", 0, NULL, &names);
+    globfree(&names);
+    MPI_Barrier(WORLD);
+    return is_found;
+}
+
+static void write_one_shared(MPI_File file, int value) {
+    OK(MPI_File_write_shared(file, &value, 1, MPI_INT, MPI_STATUS_IGNORE));
+}
+
+/* The kernel tells of every name that is made, however briefly. */
+static void test_collective_calls_make_no_side_file(void) {
+    if (world_rank == 0) posix_replace("data", "head", 4);
+    MPI_Barrier(WORLD);
+    int watcher = inotify_init1(IN_NONBLOCK);
+    EXPECT(inotify_add_watch(watcher, ".", IN_CREATE) >= 0);
+    MPI_File file = open_file(WORLD, "data", TEMPORARY | MPI_MODE_APPEND);
+    OK(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL));
+    OK(MPI_File_seek_shared(file, 1, MPI_SEEK_CUR));
+    OK(MPI_File_write_ordered(file, &world_rank, 1, MPI_INT, MPI_STATUS_IGNORE));
+    char events[4096];
+    EXPECT(read(watcher, events, sizeof events) < 0 && errno == EAGAIN);
+    MPI_Barrier(WORLD);
+
+    /* One rank goes on from there, and then all do. */
+    if (world_rank == world_size - 1) write_one_shared(file, world_size);
+    EXPECT_EQUAL(any_side_file_has_a_name(), spans_hosts());
+    EXPECT_EQUAL(read(watcher, events, sizeof events) > 0, spans_hosts());
+    OK(MPI_File_write_ordered(file, &(int){world_size + 1 + world_rank}, 1, MPI_INT,
+                              MPI_STATUS_IGNORE));
+    MPI_Barrier(WORLD);
+    int found[2 * RANK_LIMIT + 2];
+    EXPECT_EQUAL(posix_read("data", found, sizeof found), (2 * world_size + 2) * sizeof(int));
+    for (int i = 0; i <= 2 * world_size; i++) EXPECT_EQUAL(found[1 + i], i);
     OK(MPI_File_close(&file));
+    EXPECT(!any_side_file_has_a_name());
+    close(watcher);
+}
+
+/* A crash would then leave nothing but the file itself. The locks take over if they hold. */
+static void test_side_file_loses_its_name(void) {
+    MPI_File file = open_ints();
+    if (!is_unknown_system) write_one_shared(file, 0);
+    EXPECT(!any_side_file_has_a_name());
+    waits_for_locks = 0;
+    write_one_shared(file, 0);
+    EXPECT_EQUAL(waits_for_locks, spans_hosts() && locks == WORKING);
+    OK(MPI_File_close(&file));
+}
+
+/* Each rank has a file of its own under one name, as on the hosts' own disks. */
+static void test_folders_that_are_not_shared(void) {
+    if (!spans_hosts()) return;
+    char folder[16];
+    snprintf(folder, sizeof folder, "%d", world_rank);
+    EXPECT(!mkdir(folder, 0700) && !chdir(folder) && !close(creat("own", 0600)));
+    MPI_File file = open_file(WORLD, "own", MPI_MODE_WRONLY);
+    EXPECT_ERROR(MPI_File_write_shared(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE), MPI_ERR_ACCESS,
+                 "cannot make one");
+    OK(MPI_File_close(&file));
+    EXPECT(!unlink("own") && !chdir("..") && !rmdir(folder));
 }
 
 static void test_append(void) {
@@ -172,11 +252,20 @@ int main(void) {
     scratch_enter();
     test_records_are_written_and_read_once();
     test_ordered();
-    test_no_side_file_has_a_name();
+    test_collective_calls_make_no_side_file();
+    test_side_file_loses_its_name();
+    test_folders_that_are_not_shared();
     test_append();
     test_pipe();
     test_pipe_on_one_rank();
+    is_unknown_system = true;
+    test_records_are_written_and_read_once();
+    test_side_file_loses_its_name();
     for (locks = MISSING; locks <= LOCAL; locks++) {
+        is_unknown_system = false;
+        test_records_are_written_and_read_once();
+        test_side_file_loses_its_name();
+        is_unknown_system = true;
         test_ordered();
         test_append();
         test_hosts_refuse_to_trust_locks();

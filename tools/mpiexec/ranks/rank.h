@@ -13,7 +13,8 @@ struct rank {
     pid_t member; /* 0 while there is none */
     int line;     /* -1 while there is no member, or it has hung up */
     int64_t check_at;
-    char *scratch_file;
+    char *scratch_files[32]; /* a ring */
+    size_t scratch_count;
     bool has_joined, has_finalized; /* the latest member, that is */
     struct pmi_client pmi;
 };

@@ -88,6 +88,15 @@ static void drop_member(struct rank *rank) {
     retire_if_ended(rank);
 }
 
+static void note_scratch_file(struct rank *rank, const char *path) {
+    size_t room = ARRAY_LENGTH(rank->scratch_files);
+    for (size_t i = 0; i < room && rank->scratch_files[i]; i++)
+        if (!strcmp(rank->scratch_files[i], path)) return;
+    char **oldest = &rank->scratch_files[rank->scratch_count++ % room];
+    free(*oldest);
+    *oldest = must_format("%s", path);
+}
+
 static void take_report(struct rank *rank, struct bootstrap_report *report) {
     report->message[sizeof report->message - 1] = '\0';
     if (report->kind == BOOTSTRAP_FINALIZED) rank->has_finalized = true;
@@ -101,10 +110,7 @@ static void take_report(struct rank *rank, struct bootstrap_report *report) {
         probe_take_answer(rank->launch, local_index_of(rank), &report->answer);
     if (report->kind == BOOTSTRAP_FAILURE_NOTICE)
         rounds_post(rank->launch, rank->number, report->message, sizeof(struct failure_notice));
-    if (report->kind == BOOTSTRAP_SCRATCH_FILE) {
-        free(rank->scratch_file);
-        rank->scratch_file = must_format("%s", report->message);
-    }
+    if (report->kind == BOOTSTRAP_SCRATCH_FILE) note_scratch_file(rank, report->message);
     if (report->kind == BOOTSTRAP_LEFTOVERS)
         leftovers_note(rank->launch, rank->number, report->message);
     if (report->kind == BOOTSTRAP_ABANDONED) {
@@ -224,7 +230,8 @@ void ranks_take_exit(pid_t pid, int status) {
 void ranks_remove_scratch_files(void) {
     for (struct rank *rank = NULL; (rank = next_rank(rank));) {
         rank_hear(rank);
-        if (rank->scratch_file) unlink(rank->scratch_file);
+        for (size_t i = 0; i < ARRAY_LENGTH(rank->scratch_files); i++)
+            if (rank->scratch_files[i]) unlink(rank->scratch_files[i]);
     }
 }
 
