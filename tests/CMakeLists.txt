@@ -86,6 +86,7 @@ set(UCX TUTTI_PROVIDER=ucx)
 set(DOUBLED LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/network/double) # see double.h there
 set(SHIMMED LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/network/shim) # and shim.h
 set(STRICT ${SHIMMED} TEST_FABRIC=strict)
+set(IMITATED ${SHIMMED} TUTTI_INTERFACE=* TEST_FABRIC) # and =provider
 
 # network_test(file.c [more.c ...] ON 1+1 ... [AS label] [ENV NAME=value ...] [ARGS ...])
 # Runs an MPI program across hosts, on each of the layouts above. Its name starts with network/.

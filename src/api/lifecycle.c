@@ -10,6 +10,7 @@
 #include "comm/stream/queue.h"
 #include "core/liveness/peer_exit.h"
 #include "core/progress_thread.h"
+#include "core/standby.h"
 #include "device/ipc.h"
 #include "job/memory/heap.h"
 #include "p2p/dynamic_peers.h"
@@ -49,7 +50,7 @@ static int join(bool is_world) {
 }
 
 static int start_progress_thread(void) {
-    if (!settings.progress_thread) return MPI_SUCCESS;
+    if (settings.progress_thread != PROGRESS_THREAD_ON) return standby_resume();
     threads_allow(true);
     return progress_thread_start();
 }
@@ -75,7 +76,8 @@ static int start_communication(bool is_world) {
 /* The standard lets no other thread communicate now. */
 static void stop_threads(void) {
     queues_drain();
-    if (settings.progress_thread) progress_thread_stop();
+    if (settings.progress_thread == PROGRESS_THREAD_ON) progress_thread_stop();
+    standby_stop();
     threads_allow(false);
 }
 

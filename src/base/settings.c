@@ -29,11 +29,13 @@ const struct topic_text topics[TOPIC_COUNT] = {
 
 /* MPI_T and `tutti info` list these rows, and `make settings` writes docs/settings.md from them. */
 const struct setting settings_table[] = {
-    {"TUTTI_PROGRESS_THREAD", "off", TOPIC_GENERAL, .number = &settings.progress_thread,
-     .choices = (const char *const[]){"off", "on", NULL}, .may_differ = true,
+    {"TUTTI_PROGRESS_THREAD", "auto", TOPIC_GENERAL, .number = &settings.progress_thread,
+     .choices = (const char *const[]){"off", "on", "auto", NULL}, .may_differ = true,
+     .page = "one-sided.md#between-hosts",
      .meaning = "`on` starts a thread that finishes nonblocking and one-sided operations while the "
                 "program makes no MPI calls. It sleeps when idle. User-defined reduction "
-                "operations may run on it."},
+                "operations may run on it. `auto` starts one only for windows that span hosts, "
+                "and runs none of the program's code on it. `off` starts none."},
     {"TUTTI_DEADLOCK", "end", TOPIC_GENERAL, .number = &settings.ends_deadlocks,
      .choices = (const char *const[]){"wait", "end", NULL}, .may_differ = true, .page = "hangs.md",
      .meaning =

@@ -3,6 +3,8 @@
 
 #include "base/basics.h"
 
+enum { PROGRESS_THREAD_OFF, PROGRESS_THREAD_ON, PROGRESS_THREAD_AUTO };
+
 extern struct settings {
     int64_t eager_limit;
     int64_t unexpected_limit;

@@ -47,18 +47,33 @@ void lane_unlock_shared(struct lane *lane, bool changed) {
     if (changed) doorbell_ring(lane->port.self);
 }
 
-bool lane_run_tasks(struct lane *lane) {
-    /* Tasks scheduled meanwhile wait for the next round, so this one ends. */
-    struct list round;
-    list_append(&lane->tasks, &round);
-    list_remove(&lane->tasks);
+/* Tasks scheduled meanwhile wait for the next round, so this one ends. */
+static bool run_round(struct list *round) {
     bool moved = false;
-    while (!list_is_empty(&round)) {
-        struct task *task = CONTAINER_OF(round.next, struct task, link);
+    while (!list_is_empty(round)) {
+        struct task *task = CONTAINER_OF(round->next, struct task, link);
         list_remove(&task->link);
         moved |= task->run(task);
     }
     return moved;
+}
+
+bool lane_run_tasks(struct lane *lane) {
+    struct list round;
+    list_append(&lane->tasks, &round);
+    list_remove(&lane->tasks);
+    return run_round(&round);
+}
+
+bool lane_run_answering_tasks(struct lane *lane) {
+    struct list round;
+    list_init(&round);
+    LIST_FOR_EACH (link, &lane->tasks) {
+        if (!CONTAINER_OF(link, struct task, link)->only_answers) continue;
+        list_remove(link);
+        list_append(&round, link);
+    }
+    return run_round(&round);
 }
 
 bool lanes_visit(bool (*visit)(struct lane *, void *), void *subject) {

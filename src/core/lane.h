@@ -11,6 +11,7 @@
 struct task {
     struct list link;
     bool (*run)(struct task *task); /* returns whether anything moved; may schedule itself again */
+    bool only_answers; /* it runs no code of the program, so the standby thread may run it */
 };
 
 struct lane {
@@ -78,6 +79,12 @@ static inline void lane_unlock_unchanged(struct lane *lane) {
 static inline void task_init(struct task *task, bool (*run)(struct task *)) {
     list_init(&task->link);
     task->run = run;
+    task->only_answers = false;
+}
+
+static inline void task_init_answering(struct task *task, bool (*run)(struct task *)) {
+    task_init(task, run);
+    task->only_answers = true;
 }
 
 /* Runs the task once in the next round of progress. Scheduling it twice changes nothing. This and
@@ -91,5 +98,6 @@ static inline void task_cancel(struct task *task) { list_remove(&task->link); }
 /* Locks each lane in turn, and tells whether `visit` gave true for all. */
 bool lanes_visit(bool (*visit)(struct lane *, void *), void *subject);
 
-/* Returns whether anything moved. */
+/* These return whether anything moved. */
 bool lane_run_tasks(struct lane *lane);
+bool lane_run_answering_tasks(struct lane *lane);

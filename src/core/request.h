@@ -69,6 +69,7 @@ struct request {
     int64_t position, untruncated_bytes; /* the second is set with MPI_ERR_TRUNCATE */
     uint64_t id, peer_id;
     uint64_t peer_address, peer_place;
+    const struct remote_key *peer_key;      /* only while the method is chosen */
     int64_t matched_at;                     /* 0 unless its way of moving is being timed */
     const struct rendezvous_method *method; /* NULL unless a long message is moving */
     void *method_state;

@@ -74,10 +74,9 @@ static inline bool fill_receive(struct request *receive, const void *data, int64
     return true;
 }
 
-static void answer_rts(struct peer *peer, struct request *receive, uint64_t send_id,
-                       uint64_t address, uint64_t place) {
+static void answer_rts(struct peer *peer, struct request *receive, struct rts rts) {
     if (receive->bytes > buffer_bytes(&receive->data)) truncate_receive(receive);
-    rendezvous_receive(peer, receive, send_id, address, place);
+    rendezvous_receive(peer, receive, rts);
 }
 
 /* `message` is no longer in the queue. */
@@ -86,7 +85,11 @@ void deliver_message(struct message *message, struct request *receive) {
     bind(receive, peer, message->queued.envelope, message->size);
     if (message->rts.key) {
         hash_remove(&peer->unmatched_rts, &message->rts);
-        answer_rts(peer, receive, message->rts.key, message->address, message->place);
+        answer_rts(peer, receive,
+                   (struct rts){message->rts.key, message->address, message->place, message->data});
+    } else if (unlikely(message->arrived == ARRIVING_BY_READ)) {
+        message->taker = receive;
+        return;
     } else {
         if (!fill_receive(receive, message->data, message->arrived)) {
             peer->filling_message = NULL;
@@ -149,16 +152,19 @@ static bool handle_more(struct peer *peer, const struct cell *cell) {
 
 static void handle_rts(struct peer *peer, const struct cell *cell) {
     int64_t size = (int64_t)cell->extra[EXTRA_SIZE];
+    struct rts rts = {cell->extra[EXTRA_SEND_ID], cell->extra[EXTRA_ADDRESS],
+                      cell->extra[EXTRA_PLACE], link_payload(cell)};
     struct request *receive = match(peer, cell, size);
-    if (receive) {
-        answer_rts(peer, receive, cell->extra[EXTRA_SEND_ID], cell->extra[EXTRA_ADDRESS],
-                   cell->extra[EXTRA_PLACE]);
-        return;
-    }
-    struct message *message = keep_message(peer, cell, size, 0);
-    message->rts.key = cell->extra[EXTRA_SEND_ID];
-    message->address = cell->extra[EXTRA_ADDRESS];
-    message->place = cell->extra[EXTRA_PLACE];
+    if (receive) return answer_rts(peer, receive, rts);
+    bool is_eager =
+        rts.place & PLACE_IS_EAGER && peer->lane->unexpected_bytes <= settings.unexpected_limit;
+    struct message *message = keep_message(peer, cell, size, is_eager ? size : cell->bytes);
+    if (is_eager && zcopy_read_ahead(message, rts.send_id, rts.body))
+        return account(peer->lane, size + (int64_t)sizeof *message);
+    message->rts.key = rts.send_id;
+    message->address = rts.address;
+    message->place = rts.place;
+    memcpy(message->data, rts.body, cell->bytes);
     hash_insert(&peer->unmatched_rts, &message->rts);
 }
 

@@ -4,6 +4,9 @@
 #include "p2p/protocol.h"
 #include "transport/network.h"
 
+#include <sched.h>
+#include <sys/sysinfo.h>
+
 #define GREETING_TIME ((int64_t)30 * SECOND)
 
 static int first_rank_of(int host) {
@@ -26,8 +29,7 @@ static int await_neighbor(const struct link *link, bool *takes_part) {
     const struct network_address *address;
     struct waiter waiter = {0};
     int error;
-    while (!(error = network_look_up(link->port, link->rank, &address)) && !address->length &&
-           !has_ended(link))
+    while (!(error = network_look_up(link->rank, &address)) && !address->length && !has_ended(link))
         progress_or_pause(&waiter, job.rank);
     waiter_reset(&waiter);
     *takes_part = address->length && !has_ended(link) && (address->is_in_world || job_is_foreign());
@@ -39,7 +41,7 @@ static int await_greeting(struct link *link, bool is_ours) {
     struct waiter waiter = {0};
     int error = MPI_SUCCESS;
     while (!error && !has_ended(link) &&
-           !(is_ours ? !!link_claim(link) : connection_has_heard(link))) {
+           ((is_ours && !link_claim(link)) || !connection_has_heard(link))) {
         if (clock_nanoseconds() > deadline)
             error = link_error("cannot reach", link, "no answer within 30 s");
         progress_or_pause(&waiter, job.rank);
@@ -59,13 +61,21 @@ static int greet_neighbors(void) {
     return !error && takes_part ? await_greeting(previous, false) : error;
 }
 
+/* Threads that share a network take turns at it. So a process has one for each of its cores, and a
+ * host no more than it would with a rank on every core. */
+static int count_wanted_networks(void) {
+    cpu_set_t usable;
+    if (!lanes_are_dealt || sched_getaffinity(0, sizeof usable, &usable)) return 1;
+    return (int)min64(min64(CPU_COUNT(&usable), get_nprocs() / job.local_count), LANE_COUNT);
+}
+
 int hosts_open_network(void) {
-    struct network *network;
-    int error = network_open(&network);
-    for (struct lane *lane = lanes; !error && lane < lanes + LANE_COUNT; lane++) {
-        lane_lock(lane);
-        error = network_add_port(network, &lane->port);
-        lane_unlock(lane);
+    struct network *networks[LANE_COUNT];
+    int error = network_open(count_wanted_networks(), networks);
+    for (int index = 0; !error && index < LANE_COUNT; index++) {
+        lane_lock(&lanes[index]);
+        error = network_add_port(networks[index], &lanes[index].port);
+        lane_unlock(&lanes[index]);
     }
     return error;
 }

@@ -45,8 +45,8 @@ struct peer *peer_create(struct lane *lane, process_t process) {
     list_init(&peer->cancelling);
     task_init(&peer->cancel_watcher, cancel_watch_receiver);
     list_init(&peer->delayed);
-    task_init(&peer->delayed_pusher, active_push_delayed);
-    task_init(&peer->pusher, push_waiting);
+    task_init_answering(&peer->delayed_pusher, active_push_delayed);
+    task_init_answering(&peer->pusher, push_waiting);
     task_init(&peer->cma_task, cma_if_stalled);
     return lane->peers[process] = peer;
 }

@@ -14,18 +14,18 @@
 #include "transport/payload.h"
 
 enum packet_kind {
-    PACKET_WHOLE,          /* header: envelope */
-    PACKET_FIRST,          /* header: envelope; extra: size */
-    PACKET_MORE,           /* continues the last FIRST */
-    PACKET_RTS,            /* header: envelope; extra: size, send id, address or 0, place */
-    PACKET_CTS,            /* extra: size wanted, send id, receive id, wish */
-    PACKET_DATA,           /* header: receive id */
-    PACKET_FIN,            /* extra: -, send id */
-    PACKET_CANCEL,         /* extra: -, send id */
-    PACKET_CANCELLED,      /* extra: -, send id */
-    PACKET_ACTIVE,         /* see active.c */
-    PACKET_SHARED,         /* header: receive id; see rendezvous/gpu_ipc.c */
-    PACKET_WRITTEN,        /* extra: size written, -, receive id; see rendezvous/single_copy.c */
+    PACKET_WHOLE,     /* header: envelope */
+    PACKET_FIRST,     /* header: envelope; extra: size */
+    PACKET_MORE,      /* continues the last FIRST */
+    PACKET_RTS,       /* header: envelope; extra: size, send id, address or 0, place; any key */
+    PACKET_CTS,       /* extra: size wanted, send id, receive id, wish */
+    PACKET_DATA,      /* header: receive id */
+    PACKET_FIN,       /* extra: -, send id */
+    PACKET_CANCEL,    /* extra: -, send id */
+    PACKET_CANCELLED, /* extra: -, send id */
+    PACKET_ACTIVE,    /* see active.c */
+    PACKET_SHARED,    /* header: receive id; see rendezvous/gpu_ipc.c */
+    PACKET_WRITTEN,   /* extra: size written, -, receive id; see rendezvous/single_copy.c */
     PACKET_FAILURE_NOTICE, /* extra: a failure notice, where there is no log */
 };
 
@@ -40,6 +40,16 @@ enum {
 
 /* Within a host, an RTS's place is its buffer's offset in node memory or 0, and perhaps this. */
 #define PLACE_IS_AWAITED ((uint64_t)1 << 63)
+
+/* Between hosts, it has these instead. A message that could have gone eagerly is read whether or
+ * not its receive is posted, so that its sender does not depend on that. */
+#define PLACE_HAS_KEY ((uint64_t)1 << 62)
+#define PLACE_IS_EAGER ((uint64_t)1 << 61)
+
+struct rts {
+    uint64_t send_id, address, place;
+    const void *body;
+};
 
 static inline struct envelope cell_envelope(const struct cell *cell) {
     struct envelope envelope;
@@ -87,6 +97,8 @@ struct peer {
     struct task delayed_pusher;
 };
 
+enum { ARRIVING_BY_READ = -1 };
+
 /* A message that arrived before its receive. */
 struct message {
     struct unexpected_message queued;
@@ -94,10 +106,14 @@ struct message {
     int64_t size;
     struct hash_node rts; /* the key is the send's id, or 0 if the message is eager */
     union {
-        int64_t arrived; /* eager: how much of `data` is there */
+        struct {
+            int64_t arrived;       /* eager: how much of `data` is there, or ARRIVING_BY_READ */
+            struct request *taker; /* which has matched during that read */
+            uint64_t send_id;
+        };
         struct {
             uint64_t address, place;
-        }; /* rendezvous */
+        }; /* rendezvous; `data` has any key */
     };
     char data[];
 };
@@ -179,8 +195,7 @@ void cancel_take_request(struct peer *peer, const struct cell *cell);
 bool cancel_watch_receiver(struct task *watcher);
 
 /* rendezvous/. Taking data returns whether the receive is complete. */
-void rendezvous_receive(struct peer *peer, struct request *receive, uint64_t send_id,
-                        uint64_t address, uint64_t place);
+void rendezvous_receive(struct peer *peer, struct request *receive, struct rts rts);
 void rendezvous_send(struct peer *peer, struct request *send, const struct cell *cts);
 
 bool rendezvous_take_data(struct peer *peer, const struct cell *cell);
@@ -189,6 +204,7 @@ void rendezvous_leave(struct request *request); /* takes it out of its list and 
 void rendezvous_finish_receive(struct request *receive);
 bool single_copy_take_written(struct peer *peer, const struct cell *written);
 bool cma_if_stalled(struct task *cma_task);
+bool zcopy_read_ahead(struct message *message, uint64_t send_id, const struct remote_key *key);
 
 /* send.c and receive.c: the parts of their requests that are the same. */
 static inline void transfer_prepare(struct request *request, const struct buffer *data,

@@ -4,7 +4,6 @@
 #include "data/gpu/device_type.h"
 #include "job/memory/heap.h"
 #include "p2p/rendezvous/method.h"
-#include "transport/network.h"
 
 #include <stdlib.h>
 
@@ -32,34 +31,49 @@ static bool push_piece(struct link *link, struct request *send, enum packet_kind
     return true;
 }
 
-static bool push_control(struct link *link, const struct notice *notice) {
-    struct cell *cell = link_claim(link);
-    if (!cell) return false;
+static void publish_notice(struct link *link, struct cell *cell, const struct notice *notice,
+                           int64_t body_bytes) {
     cell_set_envelope(cell, notice->envelope);
     memcpy(cell->extra, notice->extra, sizeof notice->extra);
-    link_publish(link, cell, notice->kind, 0);
-    return true;
+    link_publish(link, cell, notice->kind, body_bytes);
+    link->traffic->sent -= (uint64_t)body_bytes; /* which counts only data */
+}
+
+static bool push_control(struct link *link, const struct notice *notice) {
+    struct cell *cell = link_claim(link);
+    if (cell) publish_notice(link, cell, notice, 0);
+    return cell;
 }
 
 /* CMA relies on the rest of the message being in a ring. */
-static bool may_show_address(struct link *link, const struct request *send) {
-    if (!buffer_is_dense(&send->data)) return false;
-    if (!link->connection) return !link->is_quiet;
-    return send->bytes > CHUNK_BYTES &&
-           zcopy_could_send(link, buffer_start(&send->data), send->bytes);
+static void show_address(const struct link *link, const struct request *send, struct notice *rts) {
+    if (send->is_awaited) rts->extra[EXTRA_PLACE] = PLACE_IS_AWAITED;
+    if (!buffer_is_dense(&send->data) || link->is_quiet) return;
+    rts->extra[EXTRA_ADDRESS] = (uintptr_t)buffer_start(&send->data);
+    if (link->rank < job.size && send->bytes > CHUNK_BYTES)
+        rts->extra[EXTRA_PLACE] |= (uint64_t)heap_offset_of(buffer_start(&send->data), send->bytes);
 }
 
-static bool push_rts(struct link *link, struct request *send) {
+static bool push_rts(struct link *link, struct request *send, bool is_eager) {
     if (send->bytes > CHUNK_BYTES) link_leave_inbox(link);
-    if (!link_claim(link)) return false; /* which settles whether the link is quiet */
-    uint64_t address = may_show_address(link, send) ? (uintptr_t)buffer_start(&send->data) : 0;
-    struct notice rts = {.kind = PACKET_RTS,
-                         .envelope = send->queued.envelope,
-                         .extra = {(uint64_t)send->bytes, request_id_issue(send), address}};
-    if (address && !link->connection && link->rank < job.size && send->bytes > CHUNK_BYTES)
-        rts.extra[EXTRA_PLACE] = (uint64_t)heap_offset_of((void *)address, send->bytes);
-    if (send->is_awaited) rts.extra[EXTRA_PLACE] |= PLACE_IS_AWAITED;
-    if (!push_control(link, &rts)) return false;
+    struct cell *cell = link_claim(link); /* which settles whether the link is quiet */
+    if (!cell) return false;
+    struct notice rts = {
+        .kind = PACKET_RTS, .envelope = send->queued.envelope, .extra = {(uint64_t)send->bytes}};
+    const struct exposure *loan = link->connection ? zcopy_offer(link, send) : NULL;
+    int64_t key_bytes = loan && loan->key.is_valid ? sizeof loan->key : 0;
+    if (key_bytes) {
+        void *body = link_take_chunk(link, cell, key_bytes);
+        if (!body) return false;
+        memcpy(body, &loan->key, sizeof loan->key);
+        rts.extra[EXTRA_PLACE] = PLACE_HAS_KEY | (is_eager ? PLACE_IS_EAGER : 0);
+    } else if (link->connection) {
+        rts.extra[EXTRA_ADDRESS] = loan != NULL;
+    } else {
+        show_address(link, send, &rts);
+    }
+    rts.extra[EXTRA_SEND_ID] = request_id_issue(send);
+    publish_notice(link, cell, &rts, key_bytes);
     list_remove(&send->queued.order);
     send->stage = SEND_RTS_SENT;
     if (event_is_wanted(EVENT_RENDEZVOUS))
@@ -76,12 +90,20 @@ static bool may_go_eagerly(const struct link *link, const struct request *send) 
            !link_peer_refuses_eager(link);
 }
 
+/* Packets are copied twice by us, and twice more by most providers. */
+static bool is_better_read(struct link *link, struct request *send) {
+    return unlikely(link->connection) && link_network_can(link, NETMOD_GETS_ALONE) &&
+           link->rank < job.size && zcopy_offer(link, send);
+}
+
 /* Sends one packet of the oldest message that has yet to show its envelope or finish eagerly. */
 static bool push_next_send(struct peer *peer) {
     struct request *send = first_of(&peer->sends);
     enum packet_kind kind = PACKET_MORE;
     if (send->stage == SEND_QUEUED) {
-        if (!may_go_eagerly(&peer->link, send)) return push_rts(&peer->link, send);
+        bool is_eager = may_go_eagerly(&peer->link, send);
+        if (!is_eager || is_better_read(&peer->link, send))
+            return push_rts(&peer->link, send, is_eager);
         kind = send->bytes <= link_chunk_bytes(&peer->link) ? PACKET_WHOLE : PACKET_FIRST;
     }
     if (!push_piece(&peer->link, send, kind)) return false;

@@ -28,8 +28,18 @@ static bool is_valid_reply(const struct peer *peer, const struct cell *cell) {
     if (!send) return false;
     if (cell->kind == PACKET_FIN || cell->kind == PACKET_CANCELLED) return true;
     uint64_t wish = cell->extra[EXTRA_WISH];
+    const struct exposure *loan = send->method == &rendezvous_zcopy ? send->method_state : NULL;
     return wanted > 0 && wanted <= send->bytes &&
-           (wish == WISH_PACKETS || (wish == WISH_ZCOPY && buffer_is_dense(&send->data)));
+           (wish == WISH_PACKETS || (wish == WISH_ZCOPY && loan && !loan->key.is_valid));
+}
+
+static bool is_valid_rts(const struct link *link, const struct cell *cell) {
+    int64_t size = (int64_t)cell->extra[EXTRA_SIZE];
+    uint64_t place = cell->extra[EXTRA_PLACE];
+    if (size < 0 || !cell->extra[EXTRA_SEND_ID]) return false;
+    if (!place) return !cell->bytes;
+    return (place & ~(link->rank < job.size ? PLACE_IS_EAGER : 0)) == PLACE_HAS_KEY &&
+           cell->bytes == sizeof(struct remote_key) && size > CHUNK_BYTES;
 }
 
 static bool is_valid_data(const struct peer *peer, const struct cell *cell) {
@@ -47,11 +57,10 @@ bool cell_is_valid(struct link *link, const struct cell *cell, bool has_chunk) {
     case PACKET_WHOLE: return !eager_bytes_due(peer);
     case PACKET_FIRST: return !eager_bytes_due(peer) && has_chunk && size > cell->bytes;
     case PACKET_MORE: return cell->bytes && cell->bytes <= eager_bytes_due(peer);
-    case PACKET_RTS: return size >= 0 && cell->extra[EXTRA_SEND_ID];
+    case PACKET_RTS: return is_valid_rts(link, cell);
     case PACKET_CANCEL: return cell->extra[EXTRA_SEND_ID];
     case PACKET_DATA: return is_valid_data(peer, cell);
     case PACKET_CTS:
-
     case PACKET_FIN:
     case PACKET_CANCELLED: return is_valid_reply(peer, cell);
     default: return cell->kind == PACKET_ACTIVE || cell->kind == PACKET_FAILURE_NOTICE;

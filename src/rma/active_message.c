@@ -28,7 +28,7 @@ struct native_copy {
 
 /* What one origin has asked of one target. The first fields are numbers of messages. */
 struct target_state {
-    int64_t sent, answered, declined;
+    int64_t sent, answered, declined, lock_for_all;
     int64_t
         needed[COMPLETE_AT_TARGET + 1]; /* by enum completeness; tentative messages do not count */
     int error;
@@ -147,9 +147,10 @@ static bool copy_natively(struct transfer *transfer) {
         return false;
     struct native_copy *copy = malloc(sizeof *copy);
     int64_t offset = (int64_t)((uintptr_t)buffer_start(&transfer->remote) - target->address) + at;
-    if (!copy || !zcopy_access(active_link(transfer->window->comm->lane, target->process),
-                               (struct zcopy){buffer_start(own) + at, bytes, finish_copy, copy},
-                               effect.fetches, target->record->key, offset)) {
+    if (!copy ||
+        !zcopy_access(active_link(transfer->window->comm->lane, target->process),
+                      (struct zcopy){{buffer_start(own) + at, bytes, 0}, finish_copy, copy},
+                      effect.fetches, &target->record->key, offset)) {
         free(copy);
         return false;
     }
@@ -158,16 +159,6 @@ static bool copy_natively(struct transfer *transfer) {
     list_append(&copy->state->copies, &copy->link);
     transfer->position = transfer->end;
     return true;
-}
-
-int am_next_piece(struct transfer *transfer) {
-    int error = make_room(transfer->window, transfer->target);
-    if (error || copy_natively(transfer)) return error;
-    send_piece(transfer, AM_PIECE);
-    struct target_state *state = transfer->target->state;
-    state->needed[COMPLETE_AT_TARGET] = state->sent;
-    if (transfer->update.effect.fetches) state->needed[COMPLETE_AT_ORIGIN] = state->sent;
-    return MPI_SUCCESS;
 }
 
 /* Answers may still come, but the program is about to take its buffers back. Returns `error`. */
@@ -200,15 +191,52 @@ static int await_answer(const struct window *window, const struct target *target
     return error ? give_up(state, error) : take_error(state);
 }
 
-/* Other threads' flushes do not wait for this, and a lock's holder may be any process. */
-int am_action(struct window *window, struct target *target, enum action action) {
-    int error = make_room(window, target);
-    if (error) return error;
-    int64_t number = ++target->state->sent;
+static int64_t send_action(const struct window *window, struct target *target, enum action action) {
     message_send(window, target, (struct message_header){.action = action},
                  &(struct active_body){0});
-    return await_answer(window, target, number, 0,
-                        action == AM_UNLOCK ? target->process : PROCESS_UNKNOWN);
+    return ++target->state->sent;
+}
+
+/* Another thread may have asked already. */
+static int lock_on_use(struct window *window, struct target *target) {
+    int error = make_room(window, target);
+    if (error) return error;
+    struct target_state *state = target->state;
+    if (!target->holds_lock) state->lock_for_all = send_action(window, target, AM_LOCK_FOR_ALL);
+    target->holds_lock = true;
+    if (state->answered >= state->lock_for_all) return MPI_SUCCESS;
+    return await_answer(window, target, state->lock_for_all, 0, PROCESS_UNKNOWN);
+}
+
+int am_next_piece(struct transfer *transfer) {
+    struct window *window = transfer->window;
+    struct target *target = transfer->target;
+    int error =
+        window->locks_on_use && !target->control ? lock_on_use(window, target) : MPI_SUCCESS;
+    if (!error) error = make_room(window, target);
+    if (error || copy_natively(transfer)) return error;
+    send_piece(transfer, AM_PIECE);
+    struct target_state *state = target->state;
+    state->needed[COMPLETE_AT_TARGET] = state->sent;
+    if (transfer->update.effect.fetches) state->needed[COMPLETE_AT_ORIGIN] = state->sent;
+    return MPI_SUCCESS;
+}
+
+/* Other threads' flushes do not wait for this, and a lock's holder may be any process. */
+int am_lock(struct window *window, struct target *target, bool is_exclusive) {
+    int error = make_room(window, target);
+    if (error) return error;
+    int64_t number = send_action(window, target, is_exclusive ? AM_LOCK_EXCLUSIVE : AM_LOCK_SHARED);
+    return await_answer(window, target, number, 0, PROCESS_UNKNOWN);
+}
+
+/* The message would follow our others, but overtake the network's own copies. */
+int am_begin_unlock(struct window *window, struct target *target) {
+    struct target_state *state = target->state;
+    int error = await_answer(window, target, 0, state->copies_started, target->process);
+    int failure = make_room(window, target);
+    if (!failure) state->needed[COMPLETE_AT_TARGET] = send_action(window, target, AM_UNLOCK);
+    return error ?: failure;
 }
 
 /* Winds the transfer back to the first piece that still needs doing. Only a get may be done twice.

@@ -14,6 +14,7 @@ enum action {
     AM_TENTATIVE, /* the same, but it may be taken back */
     AM_LOCK_SHARED,
     AM_LOCK_EXCLUSIVE,
+    AM_LOCK_FOR_ALL, /* shared, as part of MPI_Win_lock_all */
     AM_UNLOCK,
     ANSWER_DONE,     /* body: what was fetched */
     ANSWER_DECLINED, /* the tentative message was not done */
@@ -43,7 +44,8 @@ enum completeness { COMPLETE_AT_ORIGIN, COMPLETE_AT_TARGET };
 void message_send(const struct window *window, const struct target *to,
                   struct message_header header, const struct active_body *body);
 int am_next_piece(struct transfer *transfer);
-int am_action(struct window *window, struct target *target, enum action action); /* and waits */
+int am_lock(struct window *window, struct target *target, bool is_exclusive);
+int am_begin_unlock(struct window *window, struct target *target); /* am_await ends it */
 void am_take_answer(struct window *window, struct target *target,
                     const struct message_header *answer, const char *body, int64_t bytes);
 
@@ -60,8 +62,14 @@ bool am_interrupt(struct request *request); /* for the type of those */
 
 /* serve.c: the target's side. */
 active_handler serve_message;
-bool serve_lock_waiters(struct task *granter);
+void serve_answer(const struct window *window, const struct target *origin, const char *fetched,
+                  int64_t bytes);
 
-/* Releases a lock of this host, and wakes those who wait for it. */
-void serve_release_lock(const struct window *window, const struct target *target,
-                        bool is_exclusive);
+/* grant.c: the locks of this host's ranks. The first takes one, if the ticket's turn has come. */
+bool grant_try(const struct window *window, const struct target *target, struct ticket ticket);
+void grant_release(const struct window *window, const struct target *target, bool is_exclusive);
+
+/* These are for origins on other hosts, and this rank's own lock. */
+void grant_take_request(struct window *window, struct target *origin, enum action action);
+void grant_take_release(struct window *window, struct target *origin);
+bool grant_waiters(struct task *granter);

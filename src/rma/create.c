@@ -5,6 +5,7 @@
 #include "comm/construct/members.h"
 #include "comm/recovery/recovery.h"
 #include "core/errhandler.h"
+#include "core/standby.h"
 #include "device/ipc.h"
 #include "job/memory/heap.h"
 #include "rma/active_message.h"
@@ -32,7 +33,7 @@ static void destroy(struct object *object) {
         free(target->state);
     }
     zcopy_conceal(&window->comm->lane->port, &window->exposure);
-    zcopy_conceal(&window->comm->lane->port, &window->control_exposure);
+    if (window->has_standby) standby_remove(window->comm->lane);
     host_region_leave(window);
     object_release(window->started);
     object_release(window->hints);
@@ -66,9 +67,21 @@ static int allocate(struct comm *comm, int flavor, struct window **made) {
     window->host = placement_host_of(placement, comm->rank);
     window->host_size = placement_host_size(placement, window->host);
     list_init(&window->lock_waiters);
-    task_init(&window->lock_granter, serve_lock_waiters);
+    list_init(&window->overtakers);
+    task_init_answering(&window->lock_granter, grant_waiters);
     error = object_publish(&window->object, HANDLE_WINDOW);
     if (!error) *made = window;
+    return error;
+}
+
+/* Without locks, a target takes part in every epoch. */
+static int call_standby(struct window *window) {
+    bool has_no_locks = false;
+    info_get_boolean(window->hints, "no_locks", &has_no_locks);
+    if (has_no_locks || !window_spans_hosts(window) || !lanes[LANE_COUNT - 1].port.endpoint)
+        return MPI_SUCCESS;
+    int error = standby_add(window->comm->lane);
+    window->has_standby = !error;
     return error;
 }
 
@@ -79,7 +92,7 @@ static int fill_offer(struct window *window, struct window_part part, const stru
     if (error) return error;
     offer->is_on_gpu = part.size && is_gpu_memory(part.base);
     if (offer->is_on_gpu && (error = driver_check())) return error;
-    if (window->flavor == MPI_WIN_FLAVOR_SHARED && window->placement->host_count > 1)
+    if (window->flavor == MPI_WIN_FLAVOR_SHARED && window_spans_hosts(window))
         return error_new(MPI_ERR_RMA_SHARED, "ranks %d and %d are on different hosts",
                          window->comm->rank,
                          placement_rank_on(window->placement, window->host == 0, 0));
@@ -89,8 +102,9 @@ static int fill_offer(struct window *window, struct window_part part, const stru
     info_get_boolean(window->hints, "alloc_shared_noncontig", &offer->wants_gaps);
     offer->wants_guard = strtoll(info_get(window->hints, "mpi_accumulate_granularity"), NULL, 10) >
                          (int64_t)sizeof(uint64_t);
-    offer->is_valid = true;
-    return MPI_SUCCESS;
+    error = call_standby(window);
+    offer->is_valid = !error;
+    return error;
 }
 
 /* Any rank may be the first to print its error, so each learns why `culprit` failed. */
@@ -117,7 +131,7 @@ static int agree(struct comm *comm, int error, bool *flag) {
 
 /* Returns false if any of the host's ranks has failed. */
 static bool read_offers(struct window *window, const struct offer *offers) {
-    window->is_all_mapped = window->placement->host_count == 1;
+    window->is_all_mapped = !window_spans_hosts(window);
     window->allows_cpu_atomics = true;
     for (int seat = 0; seat < window->host_size; seat++) {
         const struct offer *offer = &offers[seat];
@@ -142,15 +156,11 @@ static bool read_offers(struct window *window, const struct offer *offers) {
 
 static void write_record(struct window *window) {
     const struct target *self = window_self(window);
-    struct port *port = &window->comm->lane->port;
-    if (window->placement->host_count > 1) {
-        if (!self->is_on_gpu) window->exposure = zcopy_expose(port, self->memory, self->size);
-        window->control_exposure = zcopy_expose(port, self->control, sizeof *self->control);
-    }
+    if (window_spans_hosts(window) && !self->is_on_gpu)
+        window->exposure = zcopy_expose(&window->comm->lane->port, self->memory, self->size);
     window->records[placement_position(window->placement, window->comm->rank)] =
-        (struct window_record){
-            window->object.handle, self->address,        self->size,
-            self->disp_unit,       window->exposure.key, window->control_exposure.key};
+        (struct window_record){window->object.handle, self->address, self->size, self->disp_unit,
+                               window->exposure.key};
 }
 
 /* Where a rank has failed, the host's others stop short with no error, and the agreement that
@@ -202,7 +212,7 @@ static int share_records(struct window *window, struct comm *comm) {
         struct target *target = window_neighbor(window, seat);
         if (target != window_self(window)) target->address = target->record->address;
     }
-    if (window->placement->host_count == 1) return MPI_SUCCESS;
+    if (!window_spans_hosts(window)) return MPI_SUCCESS;
     int error = coll_allgather_between_hosts(comm, window->records, sizeof *window->records);
     return agree(comm, error, &(bool){false});
 }

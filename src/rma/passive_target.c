@@ -7,34 +7,45 @@ static int acquire(struct window *window, struct target *target, bool is_exclusi
     int error = window_check_health(window, target);
     if (error) return error;
     if (!target->control) {
-        error = am_action(window, target, is_exclusive ? AM_LOCK_EXCLUSIVE : AM_LOCK_SHARED);
+        error = am_lock(window, target, is_exclusive);
         target->holds_lock = !error;
         return error;
     }
     struct ticket ticket = ticket_draw(&target->control->lock, is_exclusive);
     struct waiter waiter = waiter_for("a lock on the window");
-    while (!ticket_is_up(&target->control->lock, ticket) &&
-           !(error = window_check_health(window, target)))
+    while (!grant_try(window, target, ticket) && !(error = window_check_health(window, target)))
         progress_or_pause(&waiter, PROCESS_UNKNOWN);
     waiter_reset(&waiter);
     target->holds_lock = !error;
     return error;
 }
 
-static int release(struct window *window, struct target *target, bool is_exclusive) {
-    bool holds_lock = target->holds_lock;
+static int begin_release(struct window *window, struct target *target) {
+    if (!target->holds_lock || target->control) return MPI_SUCCESS;
     target->holds_lock = false;
-    if (holds_lock && !target->control) return am_action(window, target, AM_UNLOCK);
-    int error = am_await(window, target, COMPLETE_AT_TARGET);
-    if (holds_lock)
-        serve_release_lock(window, target, is_exclusive);
-    else
-        epoch_order_memory(COMPLETE_AT_TARGET);
-    return error;
+    return am_begin_unlock(window, target);
 }
 
+static int release(struct window *window, struct target *target, bool is_exclusive) {
+    int error = begin_release(window, target);
+    bool holds_lock = target->holds_lock;
+    target->holds_lock = false;
+    int later_error = am_await(window, target, COMPLETE_AT_TARGET);
+    if (holds_lock)
+        grant_release(window, target, is_exclusive);
+    else
+        epoch_order_memory(COMPLETE_AT_TARGET);
+    return error ?: later_error;
+}
+
+/* The other hosts' answers are awaited together. */
 static int release_all(struct window *window) {
     int first_error = MPI_SUCCESS;
+    window->locks_on_use = false;
+    for (struct target *target = window->known; target; target = target->next_known) {
+        int error = begin_release(window, target);
+        if (!first_error) first_error = error;
+    }
     for (struct target *target = window->known; target; target = target->next_known) {
         int error = release(window, target, false);
         if (!first_error) first_error = error;
@@ -79,13 +90,14 @@ int epoch_lock(struct window *window, int lock_type, int rank, int assertions) {
     return error;
 }
 
-/* All take the locks in the order of the ranks, so two such calls cannot block each other. */
+/* A host's ranks take its locks in one order, so two such calls cannot block each other. */
 int epoch_lock_all(struct window *window, int assertions) {
     lane_lock(window->comm->lane);
     int error = epoch_check_all_closed(window);
     if (!error) window_set_epoch(window, EPOCH_SHARED, false);
-    for (int rank = 0; !error && !(assertions & MPI_MODE_NOCHECK) && rank < window->size; rank++) {
-        error = acquire(window, window_target(window, rank), false);
+    if (!error) window->locks_on_use = !(assertions & MPI_MODE_NOCHECK);
+    for (int seat = 0; !error && window->locks_on_use && seat < window->host_size; seat++) {
+        error = acquire(window, window_neighbor(window, seat), false);
         if (error) release_all(window);
     }
     lane_unlock_unchanged(window->comm->lane);

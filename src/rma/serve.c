@@ -1,8 +1,8 @@
 /* Handling a window's messages. Nothing that they say is used before it is checked. */
 #include "rma/active_message.h"
 
-static void answer(const struct window *window, const struct target *origin, const char *fetched,
-                   int64_t bytes) {
+void serve_answer(const struct window *window, const struct target *origin, const char *fetched,
+                  int64_t bytes) {
     struct buffer data = buffer_of_bytes(fetched, bytes);
     message_send(window, origin, (struct message_header){.action = ANSWER_DONE},
                  &(struct active_body){&data, .bytes = bytes});
@@ -46,12 +46,12 @@ static void serve_piece(struct window *window, const struct target *origin,
         return refuse(window, origin, (struct span){header->address, header->bytes});
     const struct iovec *stray = piece_find_stray(&piece, self);
     if (stray) return refuse(window, origin, span_of_run(*stray));
-    if (effect.op == OP_NO_OP && !effect.fetches) return answer(window, origin, NULL, 0);
+    if (effect.op == OP_NO_OP && !effect.fetches) return serve_answer(window, origin, NULL, 0);
     if (!effect.format && effect.fetches && piece.run_count == 1 && !self->is_on_gpu)
-        return answer(window, origin, target_memory(self, header->address), piece.bytes);
+        return serve_answer(window, origin, target_memory(self, header->address), piece.bytes);
     _Alignas(CACHE_LINE) char fetched[PIECE_BYTES];
     update_apply(&update, &piece, self, NULL, body, effect.fetches ? fetched : NULL);
-    answer(window, origin, fetched, effect.fetches ? piece.bytes : 0);
+    serve_answer(window, origin, fetched, effect.fetches ? piece.bytes : 0);
 }
 
 static void serve_tentative(struct window *window, const struct target *origin,
@@ -68,37 +68,6 @@ static void serve_tentative(struct window *window, const struct target *origin,
     atomic_store_explicit(claim, header->number, memory_order_release);
 }
 
-/* Ranks of this host release the lock without a message, so this looks again in every round. */
-bool serve_lock_waiters(struct task *granter) {
-    struct window *window = CONTAINER_OF(granter, struct window, lock_granter);
-    bool moved = false;
-    LIST_FOR_EACH (link, &window->lock_waiters) {
-        const struct target *origin = CONTAINER_OF(link, struct target, lock_link);
-        if (!ticket_is_up(&window_self(window)->control->lock, origin->ticket)) {
-            lane_schedule(window->comm->lane, granter);
-            break;
-        }
-        list_remove(link);
-        answer(window, origin, NULL, 0);
-        moved = true;
-    }
-    return moved;
-}
-
-static void serve_lock(struct window *window, struct target *origin, bool is_exclusive) {
-    if (!list_is_empty(&origin->lock_link)) return;
-    origin->ticket = ticket_draw(&window_self(window)->control->lock, is_exclusive);
-    list_append(&window->lock_waiters, &origin->lock_link);
-    serve_lock_waiters(&window->lock_granter);
-}
-
-void serve_release_lock(const struct window *window, const struct target *target,
-                        bool is_exclusive) {
-    if (!ticket_release(&target->control->lock, is_exclusive) || !doorbells_are_armed()) return;
-    for (int seat = 0; seat < window->host_size; seat++)
-        doorbell_ring(process_shown(window_neighbor(window, seat)->process));
-}
-
 void serve_message(process_t from, const void *raw_header, const char *body, int64_t bytes) {
     struct message_header header;
     memcpy(&header, raw_header, sizeof header);
@@ -109,11 +78,10 @@ void serve_message(process_t from, const void *raw_header, const char *body, int
     switch (header.action) {
     case AM_PIECE: return serve_piece(window, sender, &header, body, bytes);
     case AM_TENTATIVE: return serve_tentative(window, sender, &header, body, bytes);
-    case AM_LOCK_SHARED: return serve_lock(window, sender, false);
-    case AM_LOCK_EXCLUSIVE: return serve_lock(window, sender, true);
-    case AM_UNLOCK:
-        serve_release_lock(window, window_self(window), sender->ticket.is_exclusive);
-        return answer(window, sender, NULL, 0);
+    case AM_LOCK_SHARED:
+    case AM_LOCK_EXCLUSIVE:
+    case AM_LOCK_FOR_ALL: return grant_take_request(window, sender, header.action);
+    case AM_UNLOCK: return grant_take_release(window, sender);
     case ANSWER_DONE:
     case ANSWER_DECLINED:
     case ANSWER_REFUSED: return am_take_answer(window, sender, &header, body, bytes);

@@ -45,8 +45,7 @@ struct window_record {
     handle_t handle; /* the target's own, for this window */
     uint64_t address;
     int64_t size, disp_unit;
-    /* Of its memory and of its struct control; valid if the network can reach them by itself. */
-    struct remote_key key, control_key;
+    struct remote_key key; /* valid if the network can reach its memory by itself */
 };
 
 /* One on another host is all zeros until window_target is first asked for it. Before that, only the
@@ -76,6 +75,7 @@ struct target {
     int posts; /* notices from MPI_Win_post that no MPI_Win_start has used */
     struct list lock_link;
     struct ticket ticket;
+    int64_t overtakes_at; /* 0 if it has a ticket instead */
 };
 
 struct window {
@@ -88,11 +88,13 @@ struct window {
     struct comm *comm;       /* private; also holds the window's name and error handler */
 
     int locked_count;
+    bool locks_on_use;      /* for MPI_Win_lock_all, of the ranks on other hosts */
     _Atomic int null_locks; /* on MPI_PROC_NULL */
     struct group *started;  /* NULL outside an epoch of MPI_Win_start */
     bool is_posted;
     int completions_due;
     struct list lock_waiters; /* origins on other hosts, in the order of their tickets */
+    struct list overtakers;   /* those who ask with no ticket, in the order in which they did */
     struct task lock_granter;
     int empty_attachments;
 
@@ -104,7 +106,8 @@ struct window {
     struct window_record *records; /* by position in the placement */
     bool is_recycled;              /* that region */
     struct heritable heritable;
-    struct exposure exposure, control_exposure;
+    struct exposure exposure;
+    bool has_standby;
     struct attributes attributes;
     struct info *hints;
     int disp_unit_attribute;
@@ -113,6 +116,10 @@ struct window {
 
 static inline bool window_allocates(const struct window *window) {
     return window->flavor == MPI_WIN_FLAVOR_ALLOCATE || window->flavor == MPI_WIN_FLAVOR_SHARED;
+}
+
+static inline bool window_spans_hosts(const struct window *window) {
+    return window->placement->host_count > 1;
 }
 
 static inline struct target *window_self(struct window *window) {

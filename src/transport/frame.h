@@ -1,4 +1,5 @@
-/* The head of a packet, as it crosses any network. A chunk may follow it. */
+/* The head of a packet, as it crosses any network. A chunk may follow it. If none does, the zeros
+ * at its end are left off, so a message of 16 bytes takes 64, which providers inject. */
 #pragma once
 
 #include "transport/link.h"
@@ -16,11 +17,14 @@ enum packet_flag {
 /* A packet with no cell has this count in its place. A greeting's chunk is its sender's address. */
 enum { EXTRA_ZCOPIES_RECEIVED };
 
+enum { HANDLED_BITS = 21 };
+
 struct frame {
     uint64_t secret[2]; /* of the receiver's job */
-    uint64_t job_key;   /* of the sender's */
     int32_t rank;
-    uint32_t handled;
-    uint32_t lane, flags;
+    uint32_t handled : HANDLED_BITS, lane : 4, flags : 7; /* of the first, only the low bits */
     struct cell cell;
+    uint64_t job_key; /* of the sender's job, if that is not the receiver's */
 };
+
+enum { SHORTEST_FRAME = offsetof(struct frame, cell) };

@@ -44,11 +44,11 @@ bool link_find_room(struct link *link) {
 }
 
 void *link_take_chunk(struct link *link, struct cell *cell, int64_t bytes) {
-    return unlikely(link->connection) ? connection_take_chunk(link)
+    return unlikely(link->connection) ? connection_take_chunk(link, bytes)
                                       : shm_take_chunk(link, cell, bytes);
 }
 
-NOINLINE void link_announce(struct link *link, const struct cell *cell) {
+NOINLINE void link_announce(struct link *link, struct cell *cell) {
     if (link->connection)
         connection_send(link, cell);
     else

@@ -124,7 +124,7 @@ void link_leave_inbox(struct link *link);
 
 COLD bool link_find_room(struct link *link);
 void *link_take_chunk(struct link *link, struct cell *cell, int64_t bytes);
-void link_announce(struct link *link, const struct cell *cell);
+void link_announce(struct link *link, struct cell *cell);
 
 static inline bool link_peer_refuses_eager(const struct link *link) {
     return atomic_load_explicit(&link->peer->refuses_eager[link->lane], memory_order_relaxed);

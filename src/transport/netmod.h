@@ -14,6 +14,9 @@ enum netmod_capability {
     NETMOD_REGISTERS_ALL = 8, /* local buffers need a region too */
     NETMOD_ON_SOCKETS = 16,   /* so each poll is a system call */
     NETMOD_ON_TCP = 32,       /* a name is a sockaddr at which the kernel accepts connections */
+    NETMOD_GETS_ALONE = 64,   /* the peer's adapter serves them, and regions are cheap to remake */
+    NETMOD_IS_CONNECTIONLESS = 128, /* a first send needs nothing of the peer */
+    NETMOD_REACHES_GPUS = 256,      /* through a region */
 };
 
 /* A tagged send goes to the tagged receive that has its tag, whichever is posted first. */
@@ -26,13 +29,20 @@ enum netmod_verb {
     NETMOD_PUT,
 };
 
-/* What a region is for, as bits: one for each verb, and this one for peers' gets and puts. */
-enum { NETMOD_FOR_PEERS = 1 << (NETMOD_PUT + 1) };
+/* What a region is for, as bits: one for each verb, and these for what peers do. */
+enum { NETMOD_FOR_GETS = 1 << (NETMOD_PUT + 1), NETMOD_FOR_PUTS = NETMOD_FOR_GETS << 1 };
+
+struct netmod_memory {
+    void *start;
+    int64_t bytes;
+    int gpu; /* the CUDA device's number plus one, or 0 for the host's memory */
+};
 
 /* By which a peer reaches a region. */
 struct remote_key {
-    uint64_t key, first_address;
+    uint64_t first_address;
     bool is_valid;
+    char bytes[119]; /* the netmod's; UCX takes nine for each adapter */
 };
 
 struct netmod_operation {
@@ -42,8 +52,9 @@ struct netmod_operation {
     int64_t bytes;
     void *region;         /* that holds the buffer; NULL if none is needed */
     uint64_t destination; /* not for receives */
-    uint64_t tag;         /* or the key, for a get or put */
-    uint64_t remote_address;
+    uint64_t tag;
+    uint64_t remote_address; /* for a get or put, like the key */
+    const struct remote_key *key;
 };
 
 struct netmod_completion {
@@ -69,7 +80,8 @@ struct netmod_ops {
     void (*close)(struct netmod *netmod);
     const char *(*explain)(int result);
 
-    int (*add_address)(struct netmod *netmod, const struct network_address *address,
+    /* A name may have zeros added to its end. */
+    int (*add_address)(struct netmod *netmod, const char *name, size_t length,
                        uint64_t *destination);
     void (*remove_address)(struct netmod *netmod, uint64_t destination);
 
@@ -81,8 +93,8 @@ struct netmod_ops {
     /* Gives 0 if it is safe to sleep on the descriptor, and -EAGAIN if there is news. */
     int (*prepare_to_sleep)(struct netmod *netmod);
 
-    /* `key` is filled in for NETMOD_FOR_PEERS. */
-    int (*add_region)(struct netmod *netmod, void *start, int64_t bytes, unsigned uses,
+    /* `key` is filled in if peers are among the users. */
+    int (*add_region)(struct netmod *netmod, struct netmod_memory memory, unsigned uses,
                       void **region, struct remote_key *key);
     void (*remove_region)(struct netmod *netmod, void *region);
 };

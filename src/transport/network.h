@@ -5,14 +5,17 @@
 #include "transport/link.h"
 #include "transport/netmod.h"
 
-/* Opens a netmod, and stores this rank's address. Any number of ports may then share it. */
+/* Opens up to `wanted` netmods, deals them round the lanes, and stores this rank's address. */
 struct network;
-int network_open(struct network **opened);
+int network_open(int wanted, struct network *by_lane[LANE_COUNT]);
 int network_add_port(struct network *network, struct port *port);
-void network_close(struct port *port); /* for all of them */
+void network_close(struct port *port); /* all of them */
+
+/* False for a link within the host. */
+bool link_network_can(const struct link *link, enum netmod_capability capability);
 
 /* For a rank of this job. The address has the length 0 until it has come. */
-int network_look_up(struct port *port, int rank, const struct network_address **address);
+int network_look_up(int rank, const struct network_address **address);
 
 /* Whether a process with this address could be reached. */
 int network_check_address(struct port *port, const struct network_address *address);
@@ -23,9 +26,12 @@ void network_forget_address(struct port *port, process_t process);
 
 int connection_attach(struct link *link);
 bool connection_find_room(struct link *link);
-void *connection_take_chunk(struct link *link);
-void connection_send(struct link *link, const struct cell *cell);
+void *connection_take_chunk(struct link *link, int64_t bytes);
+void connection_send(struct link *link, struct cell *cell);
 bool connection_poll(struct port *port, bool thoroughly);
+
+/* How often the port has been polled. This alone needs no lock. */
+uint32_t connection_count_polls(const struct port *port);
 
 /* Whether the peer has sent anything yet. */
 bool connection_has_heard(const struct link *link);
@@ -62,31 +68,37 @@ void connection_settle(struct port *port);
 /* Adds the port's packets to the counts. Returns false while a transfer is under way. */
 bool connection_count_packets(const struct port *port, struct packet_counts *packets);
 
+/* region.c: memory that the network may use. */
+struct exposure {
+    void *region; /* NULL if the network cannot do it, or needs none */
+    struct remote_key key;
+};
+
+/* No provider promises to let go of a buffer when the process at the other end dies. */
+static inline bool zcopy_is_allowed(void) { return !job.survives_deaths; }
+
+/* For other hosts to read and write. */
+struct exposure zcopy_expose(struct port *port, void *start, int64_t bytes);
+
+/* For the peer to read, if that gives a valid key, and otherwise for zcopy_send. */
+bool zcopy_lend(struct link *link, struct netmod_memory memory, struct exposure *loan);
+
+void zcopy_conceal(struct port *port, const struct exposure *exposure); /* ends either */
+
 /* zero_copy.c: moving data between the program's own buffers. `on_done` runs within a later
  * connection_poll of the link's port. Where these refuse, packets can carry the data instead. */
 struct zcopy {
-    void *start;
-    int64_t bytes;
+    struct netmod_memory memory;
     void (*on_done)(void *owner);
     void *owner;
 };
 
-/* The sender asks first. Then the receiver starts, and tells the sender the tag. */
-bool zcopy_could_send(struct link *link, void *start, int64_t bytes);
+/* The receiver starts, and tells the sender the tag. */
 bool zcopy_receive(struct link *link, struct zcopy zcopy, uint64_t *tag);
-int zcopy_send(struct link *link, struct zcopy zcopy, uint64_t tag);
-
-/* Memory that other hosts may read and write. */
-struct exposure {
-    void *region; /* NULL if the network cannot do it */
-    struct remote_key key;
-};
-
-struct exposure zcopy_expose(struct port *port, void *start, int64_t bytes);
-void zcopy_conceal(struct port *port, const struct exposure *exposure);
+int zcopy_send(struct link *link, struct zcopy zcopy, const struct exposure *loan, uint64_t tag);
 
 /* A write is done once the data is in the peer's memory. */
-bool zcopy_access(struct link *link, struct zcopy zcopy, bool is_read, struct remote_key key,
+bool zcopy_access(struct link *link, struct zcopy zcopy, bool is_read, const struct remote_key *key,
                   int64_t offset);
 
 /* keepalive.c: telling a silent peer from a broken network, where that is NETMOD_ON_TCP. Elsewhere

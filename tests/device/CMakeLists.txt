@@ -61,6 +61,7 @@ register_test(device/benchmark LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/doubl
               ${PREFIX}/bin/mpiexec -n 2 $<TARGET_FILE:${benchmark}> 1)
 
 network_test(messages.c ON 1+1 ARGS hosts)
+network_test(messages.c ON 1+1 ARGS hosts early AS direct ENV ${IMITATED}=verbs TEST_CUDA=double)
 network_test(collectives.c ON 3+1 ARGS hosts)
 network_test(windows.c ON 2+2)
 network_test(enqueue.c ON 1+1)

@@ -186,6 +186,7 @@ static void reset_device(void) {
 
 int main(int argc, char **argv) {
     bool is_one_host = argc < 2 || strcmp(argv[1], "hosts") != 0;
+    if (argc > 2) cuda_load(); /* so that the network is asked to reach GPUs */
     test_start();
     MPI_T_init_thread(MPI_THREAD_SINGLE, &(int){0});
     errors_return();

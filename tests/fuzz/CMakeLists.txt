@@ -33,7 +33,7 @@ target_compile_definitions(test_fuzz_agent_messages PRIVATE AS_ROOT=false)
 if(NOT TUTTI_VARIANT STREQUAL release) # link-time optimisation leaves no calls to wrap
   fuzz_test(network_packets 3000 network_packets.c)
   target_link_options(test_fuzz_network_packets PRIVATE -Wl,--undefined=pair_init) # for MPI_BYTE
-  foreach(function  zcopy_could_send zcopy_send job_abort)
+  foreach(function zcopy_lend job_abort)
     target_link_options(test_fuzz_network_packets PRIVATE -Wl,--wrap=${function})
   endforeach()
 endif()

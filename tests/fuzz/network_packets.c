@@ -52,11 +52,13 @@ static void launch(const void *bytes, int64_t length) {
 static void apply(struct patch patch, struct flight *flight) {
     char *byte = &flight->bytes[patch.offset % sizeof(struct frame)];
     struct flight next = flight[arrived_count + 1 < sent_count];
+    if (patch.action % ACTION_COUNT <= ADD)
+        flight->length = max64(flight->length, sizeof(struct frame));
     switch (patch.action % ACTION_COUNT) {
     case SET: *byte = (char)patch.value; break;
     case ADD: *byte = (char)(*byte + patch.value); break;
     case RESIZE:
-        flight->length = max64(flight->length - patch.value % 8, sizeof(struct frame) - 1);
+        flight->length = max64(flight->length - patch.value % 8, SHORTEST_FRAME - 1);
         break;
     case DELAY: flight[arrived_count + 1 < sent_count] = *flight, *flight = next; break;
     default: launch(flight->bytes, flight->length); break;
@@ -102,9 +104,10 @@ static int mirror_poll(struct netmod *netmod, struct netmod_completion *completi
     return 1;
 }
 
-static int mirror_add_address(struct netmod *netmod, const struct network_address *address,
+static int mirror_add_address(struct netmod *netmod, const char *name, size_t length,
                               uint64_t *destination) {
-    *destination = address->length - netmod->address->length;
+    REQUIRE(name && length == netmod->address->length);
+    *destination = 0;
     return 0;
 }
 
@@ -130,19 +133,14 @@ int netmod_open(int64_t packet_bytes, struct netmod **netmod) {
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming) */
-int __wrap_zcopy_send(struct link *link, struct zcopy zcopy, uint64_t tag) {
-    (void)link, (void)tag;
-    REQUIRE(zcopy.bytes > 0 && ((char *)zcopy.start)[zcopy.bytes - 1] != FILLER);
-    return MPI_SUCCESS;
-}
 
 _Noreturn void __wrap_job_abort(int exit_code, const char *message) {
     REQUIRE(exit_code && strstr(message, "damaged packet from rank 1"));
     longjmp(refusal, 1);
 }
 
-bool __wrap_zcopy_could_send(struct link *link, void *start, int64_t bytes) {
-    (void)link, (void)start, (void)bytes;
+bool __wrap_zcopy_lend(struct link *link, struct netmod_memory memory, struct exposure *loan) {
+    (void)link, (void)memory, (void)loan;
     return false;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming) */
@@ -159,7 +157,8 @@ void fuzz_prepare(void) {
     REQUIRE(!p2p_init() && !comm_define_predefined());
     job.host_count = 2;
     for (uint8_t packet = 0; packet < 24; packet++)
-        fuzz_add_seed((struct patch[]){{packet, 40 + packet, ADD, 0}, {packet + 1, 43, ADD, 0}},
+        fuzz_add_seed((struct patch[]){{packet, SHORTEST_FRAME + packet, ADD, 0},
+                                       {packet + 1, SHORTEST_FRAME + 3, ADD, 0}},
                       2 * sizeof(struct patch));
 }
 

@@ -1,6 +1,6 @@
 # The other folders' programs run across hosts too. These tests are about the network itself.
 find_library(REAL_LIBFABRIC fabric)
-add_library(fabric_shim SHARED shim/shim.c shim/memory.c)
+add_library(fabric_shim SHARED shim/shim.c shim/memory.c shim/offers.c)
 target_include_directories(fabric_shim PRIVATE ..)
 target_compile_definitions(fabric_shim PRIVATE REAL_LIBFABRIC="${REAL_LIBFABRIC}")
 set_target_properties(fabric_shim PROPERTIES OUTPUT_NAME fabric SOVERSION 1
@@ -16,8 +16,18 @@ set_target_properties(mpi_on_double PROPERTIES OUTPUT_NAME mpi_abi SOVERSION 1
 add_dependencies(tests fabric_shim mpi_on_double)
 
 unit_test(netmods.c ${DOUBLE})
+unit_test(adapters.c)
 network_test(traffic.c ON 4+4 ENV ${SHIMMED})
 network_test(scarcity.c ON 1+1 ENV ${STRICT})
+link_libraries(p2p_traffic)
+foreach(provider verbs efa opx psm2)
+  network_test(quirks.c ON 2+2 AS ${provider} ENV ${IMITATED}=${provider})
+endforeach()
+network_test(endpoints.c ON 1+1+1 ENV ${SHIMMED})
+network_test(absent.c ON 1+1)
+network_test(absent.c ON 2+2 AS double ARGS first_send ENV ${DOUBLED} TEST_NETWORK=rdma)
+test_program(registering p2p_traffic registering.c) # for on-rdma
+set_target_properties(${registering} PROPERTIES ENABLE_EXPORTS ON)
 script_test(faults.py talker.c)
 set_property(TEST network/faults APPEND PROPERTY ENVIRONMENT
              TEST_DOUBLE=${CMAKE_CURRENT_BINARY_DIR}/double)

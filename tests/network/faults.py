@@ -11,7 +11,7 @@ TESTBED = ROOT / "tests" / "testbed"
 LOCAL = {"TUTTI_RSH": str(TESTBED / "local-rsh"), "TUTTI_INTERFACE": "lo"}
 HANGS = "hang", "hang_in_session"
 DAMAGES = """kind missing_chunk stray_piece number credit long_chunk short_message negative_size
-    greedy_accept send_ticket wish handle_as_ticket long_data""".split()
+    missing_key greedy_accept send_ticket wish handle_as_ticket long_data""".split()
 
 
 def across_two(*arguments, **settings):

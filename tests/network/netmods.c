@@ -35,9 +35,11 @@ static void check_pair(struct netmod *from, struct netmod *to, uint64_t *state) 
     uint64_t destination;
     void *region;
     struct remote_key key;
-    EXPECT(!from->ops->add_address(from, to->address, &destination));
+    EXPECT(!from->ops->add_address(from, to->address->name, to->address->length, &destination));
     EXPECT(from->capabilities & NETMOD_GETS && from->capabilities & NETMOD_PUTS);
-    EXPECT(!to->ops->add_region(to, far, BYTES, NETMOD_FOR_PEERS, &region, &key) && key.is_valid);
+    EXPECT(!to->ops->add_region(to, (struct netmod_memory){far, BYTES, 0},
+                                NETMOD_FOR_GETS | NETMOD_FOR_PUTS, &region, &key) &&
+           key.is_valid);
     static const enum netmod_verb verbs[] = {NETMOD_SEND, NETMOD_SEND_TAGGED, NETMOD_GET,
                                              NETMOD_PUT};
     for (int round = 0; round < 40; round++) {
@@ -47,9 +49,9 @@ static void check_pair(struct netmod *from, struct netmod *to, uint64_t *state) 
              *target = verb == NETMOD_GET ? near : far;
         memset(source, value, BYTES);
         memset(target, 0, BYTES);
-        uint64_t tag = !is_message ? key.key : verb == NETMOD_SEND ? 0 : TAG;
+        uint64_t tag = verb == NETMOD_SEND_TAGGED ? TAG : 0;
         struct netmod_operation operations[] = {
-            {.verb = verb, near, bytes, NULL, destination, tag, key.first_address},
+            {.verb = verb, near, bytes, NULL, destination, tag, key.first_address, &key},
             {.verb = verb + 1, far, BYTES, .tag = tag}};
         if (is_message) post(to, &operations[1]);
         post(from, &operations[0]);

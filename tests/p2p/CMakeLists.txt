@@ -40,6 +40,10 @@ network_test(matching.c ON 3+1 ARGS 10 AS little_room ENV TUTTI_UNEXPECTED_LIMIT
 network_test(matching.c ON 1+1 interleaved ARGS 15 AS strict ENV ${STRICT})
 network_test(matching.c ON 2+2 ARGS 10 AS stranger ENV ${DOUBLED} TEST_NETWORK=stranger)
 network_test(matching.c ON interleaved ARGS 10 AS double ENV ${DOUBLED} TEST_NETWORK=plain)
+network_test(matching.c ON interleaved ARGS 10 AS read ENV ${DOUBLED} TEST_NETWORK=rdma)
+foreach(program cancel.c freed.c truncation.c)
+  network_test(${program} ON 1+1 AS read ENV ${DOUBLED} TEST_NETWORK=rdma)
+endforeach()
 network_test(matching.c ON 2+2 ARGS 10 AS layered ENV ${LAYERED})
 network_test(matching.c ON 2+2 ARGS 10 AS ucx ENV ${UCX})
 foreach(program persistent.c send_receive.c cancel.c buffered.c freed.c truncation.c

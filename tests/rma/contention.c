@@ -74,12 +74,26 @@ static int read_length(void) {
     return lengths[0];
 }
 
+static void lock_shared(bool locks_all) {
+    if (locks_all)
+        MPI_Win_lock_all(0, window.win);
+    else
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win);
+}
+
+static void unlock_shared(bool locks_all) {
+    if (locks_all)
+        MPI_Win_unlock_all(window.win);
+    else
+        MPI_Win_unlock(0, window.win);
+}
+
 static void test_queue(const struct shared *own) {
     for (int round = 0; round < ROUNDS; round++) {
         append(round * world_size + world_rank);
-        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win);
+        lock_shared(round % 30 == 0);
         EXPECT(read_length() > round);
-        MPI_Win_unlock(0, window.win);
+        unlock_shared(round % 30 == 0);
     }
     MPI_Barrier(WORLD);
     if (world_rank) return;
@@ -91,17 +105,36 @@ static void test_queue(const struct shared *own) {
 
 /* Readers hold the lock for long, and take it again at once. They stop only after a writer has had
  * its turn, which it would never get if later readers could overtake it. */
-static void test_writer_is_not_starved(void) {
+static void test_writer_is_not_starved(bool locks_all) {
     bool is_writer = world_rank == 1;
-    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win);
+    lock_shared(locks_all);
     MPI_Barrier(WORLD);
     while (!is_writer && read_length() == 0) {
         usleep(500);
-        MPI_Win_unlock(0, window.win);
-        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win);
+        unlock_shared(locks_all);
+        lock_shared(locks_all);
     }
-    MPI_Win_unlock(0, window.win);
+    unlock_shared(locks_all);
     if (is_writer) append(0);
+}
+
+/* The first and last ranks lock all. Each then uses the other, whose lock a writer is waiting for.
+ */
+static void test_crossed_readers(void) {
+    int last = world_size - 1, value;
+    bool is_reader = world_rank == 0 || world_rank == last;
+    if (is_reader) MPI_Win_lock_all(0, window.win);
+    MPI_Barrier(WORLD);
+    if (is_reader) {
+        int other = last - world_rank;
+        usleep(20000);
+        MPI_Get(&value, 1, MPI_INT, other, window.starts[other], 1, MPI_INT, window.win);
+        MPI_Win_unlock_all(window.win);
+        EXPECT_EQUAL(value, 0);
+    } else {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, world_rank % 2 * last, 0, window.win);
+        MPI_Win_unlock(world_rank % 2 * last, window.win);
+    }
 }
 
 int main(void) {
@@ -112,7 +145,9 @@ int main(void) {
         test_queue((struct shared *)window.memory);
         window_close(&window);
         window = window_open(kind, sizeof(struct shared));
-        test_writer_is_not_starved();
+        test_writer_is_not_starved(kind % 2);
+        MPI_Barrier(WORLD);
+        if (kind == ALLOCATED) test_crossed_readers();
         window_close(&window);
     }
     return test_finish();

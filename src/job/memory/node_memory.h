@@ -70,12 +70,13 @@ struct node_header {
     _Atomic int32_t gone;                         /* ranks of any host at STAGE_GONE */
     _Atomic int32_t departed;                     /* those, and any that ended at rest */
     _Atomic bool has_warned_of_gone, has_reported_leftovers;
-    _Atomic int32_t lingering;    /* finalizing ranks with freed receives to finish */
-    _Atomic int32_t fences;       /* how many of job_fence_begin's fences are over */
-    _Atomic int32_t deaths;       /* among the notices */
-    _Atomic bool has_revocations; /* likewise */
-    _Atomic int64_t notices;      /* ever put on the log */
-    struct node_rank ranks[];     /* by rank in the job */
+    _Atomic uint32_t adapter_turns[32]; /* see transport/fabric/adapter.c */
+    _Atomic int32_t lingering;          /* finalizing ranks with freed receives to finish */
+    _Atomic int32_t fences;             /* how many of job_fence_begin's fences are over */
+    _Atomic int32_t deaths;             /* among the notices */
+    _Atomic bool has_revocations;       /* likewise */
+    _Atomic int64_t notices;            /* ever put on the log */
+    struct node_rank ranks[];           /* by rank in the job */
 };
 
 enum { NODE_BYTES_PER_NOTICE = 24 };

@@ -9,7 +9,8 @@ bool address_is_valid(const void *bytes, size_t size) {
     struct network_address head;
     if (size <= sizeof head || size > ADDRESS_LIMIT) return false;
     memcpy(&head, bytes, sizeof head);
-    return address_size(&head) == size && memchr(head.host_name, 0, sizeof head.host_name) &&
+    return address_size(&head) == size && head.further_names < LANE_COUNT &&
+           memchr(head.host_name, 0, sizeof head.host_name) &&
            memchr(head.provider, 0, sizeof head.provider);
 }
 

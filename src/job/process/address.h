@@ -7,15 +7,20 @@
 enum { ADDRESS_LIMIT = 32 * KIB }; /* of the whole record, which a greeting must hold */
 
 struct network_address {
-    char host_name[64];  /* for messages */
-    char provider[43];   /* with its protocol's version; both ends must have the same */
-    uint8_t is_in_world; /* its first call was MPI_Init, and not MPI_Session_init */
-    uint32_t length;     /* of `name`; 0 if the address is not known */
-    char name[];         /* which only the network understands */
+    char host_name[64];    /* for messages */
+    char provider[42];     /* with its protocol's version; both ends must have the same */
+    uint8_t is_in_world;   /* its first call was MPI_Init, and not MPI_Session_init */
+    uint8_t further_names; /* `name` has one for each of its networks, all of one length */
+    uint32_t length;       /* of `name`; 0 if the address is not known */
+    char name[];           /* which only the network understands */
 };
 
 static inline size_t address_size(const struct network_address *address) {
     return sizeof *address + address->length;
+}
+
+static inline size_t address_name_length(const struct network_address *address) {
+    return address->length / (address->further_names + 1U);
 }
 
 /* For bytes from outside this host. */

@@ -76,18 +76,28 @@ static struct timespec timespec_of(int64_t nanoseconds) {
     return (struct timespec){.tv_sec = nanoseconds / SECOND, .tv_nsec = nanoseconds % SECOND};
 }
 
-static void watch(struct node_rank *self, uint32_t value, int64_t nanoseconds) {
+/* Returns whether `own` is readable. */
+static bool poll_sources(int own, int64_t shortest, int64_t longest, const struct node_rank *self,
+                         uint32_t value) {
     enum { SOURCE_LIMIT = 2 * LANE_COUNT };
-    struct pollfd watched[1 + SOURCE_LIMIT] = {{.fd = bell, .events = POLLIN}};
+    struct pollfd watched[1 + SOURCE_LIMIT] = {{.fd = own, .events = POLLIN}};
     nfds_t count = 1;
     for (struct doorbell_source *source = sources; source; source = source->next) {
         assert(count <= SOURCE_LIMIT);
         watched[count++] = (struct pollfd){.fd = source->descriptor, .events = POLLIN};
-        nanoseconds = min64(nanoseconds, source->prepare(source));
+        longest = min64(longest, source->prepare(source));
     }
-    struct timespec limit = timespec_of(nanoseconds);
-    if (self->doorbell == value) ppoll(watched, count, &limit, NULL);
-    if (watched->revents) recv(bell, &(char){0}, 1, 0);
+    struct timespec limit = timespec_of(max64(shortest, longest));
+    if (!self || self->doorbell == value) ppoll(watched, count, &limit, NULL);
+    return watched->revents;
+}
+
+bool doorbell_await_sources(int own, int64_t shortest, int64_t longest) {
+    return poll_sources(own, shortest, longest, NULL, 0);
+}
+
+static void watch(struct node_rank *self, uint32_t value, int64_t nanoseconds) {
+    if (poll_sources(bell, 0, nanoseconds, self, value)) recv(bell, &(char){0}, 1, 0);
     self->is_watching = false;
 }
 

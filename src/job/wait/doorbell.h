@@ -52,6 +52,10 @@ struct doorbell_source {
 int doorbell_watch(struct doorbell_source *source);
 void doorbell_stop_watching(const struct doorbell_source *source);
 
+/* For a thread that no rank is to wake: returns when a network has news, `own` is readable, or the
+ * time is up. Tells whether it was the second. */
+bool doorbell_await_sources(int own, int64_t shortest, int64_t longest);
+
 /* Whether a thread that stops waiting must wake the others, so that one watches the network. */
 bool doorbell_lacks_watcher(const struct node_rank *self);
 

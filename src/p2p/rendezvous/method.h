@@ -6,6 +6,7 @@
 #pragma once
 
 #include "p2p/protocol.h"
+#include "transport/network.h"
 
 /* Chunks streamed between looks at incoming packets, so that an exchange flows both ways. With
  * fewer, one rank falls to reading right behind the other, which is slow for both. */
@@ -20,7 +21,7 @@ enum receiving { RECEIVING_REFUSED, RECEIVING_BEGUN, RECEIVING_ANSWERED, RECEIVI
  * receiver's id; the `bytes` of both are those that the receiver wants. */
 struct rendezvous_method {
     /* If it has begun, it has filled in the answer's wish, and any tag in place of the id. If it
-     * has answered, it has sent the CTS itself. */
+     * has answered, it has sent the CTS itself, or needs none. */
     enum receiving (*receive)(struct peer *peer, struct request *receive, struct notice *cts);
     bool (*send)(struct peer *peer, struct request *send, const struct cell *cts);
 
@@ -37,6 +38,10 @@ extern const struct rendezvous_method rendezvous_self, rendezvous_single_copy, r
 
 /* stream.c: a `push` for the methods that have a `move`. */
 bool stream_push(struct link *link, struct request *send);
+
+/* zero_copy.c: before an RTS to another host. Lends the buffer to the network, unless it has been
+ * lent already. NULL if it cannot be. */
+const struct exposure *zcopy_offer(struct link *link, struct request *send);
 
 /* cma.c: lets the receiver fetch the rest itself, should the sender stop streaming. */
 void cma_watch(struct peer *peer, struct request *receive);

@@ -44,13 +44,13 @@ static void choose(struct peer *peer, struct request *receive, size_t first) {
         push_notice(peer, cts);
 }
 
-void rendezvous_receive(struct peer *peer, struct request *receive, uint64_t send_id,
-                        uint64_t address, uint64_t place) {
+void rendezvous_receive(struct peer *peer, struct request *receive, struct rts rts) {
     list_init(&receive->queued.order);
     peer->lane->rendezvous_count++;
-    receive->peer_id = send_id;
-    receive->peer_address = address;
-    receive->peer_place = place;
+    receive->peer_id = rts.send_id;
+    receive->peer_address = rts.address;
+    receive->peer_place = rts.place;
+    receive->peer_key = rts.place & PLACE_HAS_KEY ? rts.body : NULL;
     receive->matched_at = 0;
     receive->method_state = NULL;
     request_id_issue(receive);
@@ -67,10 +67,12 @@ void rendezvous_fall_back(struct peer *peer, struct request *receive) {
 /* A receiver that has fallen back sends a second CTS. */
 void rendezvous_send(struct peer *peer, struct request *send, const struct cell *cts) {
     list_remove(&send->queued.order);
-    end_method(send);
     send->stage = SEND_STREAMING;
     send->bytes = (int64_t)cts->extra[EXTRA_SIZE];
     send->peer_id = cts->extra[EXTRA_RECEIVE_ID];
+    /* This one has begun before the RTS, and goes on if it is still wanted. */
+    if (send->method == &rendezvous_zcopy && rendezvous_zcopy.send(peer, send, cts)) return;
+    end_method(send);
     send->method_state = NULL;
     for (size_t i = 0; !send->method; i++)
         if (methods[i]->send && methods[i]->send(peer, send, cts)) send->method = methods[i];

@@ -3,6 +3,7 @@
 
 #include "transport/netmod.h"
 
+#include <ifaddrs.h>
 #include <rdma/fabric.h>
 
 /* library.c: the few functions that are not reached through an object. */
@@ -19,8 +20,8 @@ int libfabric_load(void);
 
 /* traits.c: what fi_getinfo does not tell of a provider, or tells wrongly. */
 enum provider_trait {
-    PROVIDER_IS_DEAF = 1 << 8, /* its descriptor never becomes readable */
-    PROVIDER_CACHES = 1 << 9,  /* registrations, but only if it is left to make them */
+    PROVIDER_IS_DEAF = 1 << 16, /* its descriptor never becomes readable */
+    PROVIDER_CACHES = 1 << 17,  /* registrations, but only if it is left to make them */
 };
 
 struct provider {
@@ -31,6 +32,18 @@ struct provider {
 };
 
 struct provider provider_of(const struct fi_info *offer);
+
+/* adapter.c. `TUTTI_INTERFACE` may name an adapter, or the interface that has its address. */
+bool adapter_fits_interface(const struct fi_info *offer, const struct ifaddrs *interfaces);
+
+/* Whether a rank could use `other` in place of `first`, and still reach the same hosts as fast. */
+bool adapters_are_alike(const struct fi_info *first, const struct fi_info *other,
+                        const struct ifaddrs *interfaces);
+
+/* Which of several such this thread should take. */
+enum { ADAPTER_LIMIT = ARRAY_LENGTH(node_memory->adapter_turns) };
+int adapter_choose(const struct fi_info *const offers[], int count);
+int adapter_take_turn(const int distances[], int count, _Atomic uint32_t turns[]);
 
 /* provider.c: picks the provider and interface. The caller frees the result. */
 int provider_choose(int64_t packet_bytes, struct fi_info **chosen);

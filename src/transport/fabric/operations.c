@@ -4,6 +4,7 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
+#include <string.h>
 #include <sys/random.h>
 
 _Static_assert(sizeof(struct fi_context2) == sizeof(struct netmod_operation){0}.scratch,
@@ -18,11 +19,10 @@ static void stop(struct netmod *netmod) {
 
 static const char *explain(int result) { return libfabric.strerror(-result); }
 
-static int add_address(struct netmod *netmod, const struct network_address *address,
+static int add_address(struct netmod *netmod, const char *name, size_t length,
                        uint64_t *destination) {
-    bool fits =
-        address->length == netmod->address->length &&
-        fi_av_insert(fabric_of(netmod)->addresses, address->name, 1, destination, 0, NULL) == 1;
+    bool fits = length == netmod->address->length &&
+                fi_av_insert(fabric_of(netmod)->addresses, name, 1, destination, 0, NULL) == 1;
     return fits ? 0 : -FI_EINVAL;
 }
 
@@ -58,7 +58,8 @@ static int post(struct netmod *netmod, struct netmod_operation *op) {
     default: break;
     }
     struct iovec local = {op->start, bytes};
-    struct fi_rma_iov remote = {op->remote_address, bytes, op->tag};
+    struct fi_rma_iov remote = {op->remote_address, bytes, 0};
+    memcpy(&remote.key, op->key->bytes, sizeof remote.key);
     struct fi_msg_rma access = {&local, &descriptor, 1, op->destination, &remote, 1, op, 0};
     return (int)(op->verb == NETMOD_GET
                      ? fi_readmsg(self->ep, &access, FI_COMPLETION)
@@ -105,17 +106,20 @@ static uint64_t draw_key(struct fabric *self) {
                                                   : self->last_key;
 }
 
-static int add_region(struct netmod *netmod, void *start, int64_t bytes, unsigned uses,
+static int add_region(struct netmod *netmod, struct netmod_memory memory, unsigned uses,
                       void **region, struct remote_key *key) {
-    static const uint64_t rights[] = {
-        FI_SEND, FI_RECV, FI_SEND, FI_RECV, FI_READ, FI_WRITE, FI_REMOTE_READ | FI_REMOTE_WRITE};
+    static const uint64_t rights[] = {FI_SEND, FI_RECV,  FI_SEND,        FI_RECV,
+                                      FI_READ, FI_WRITE, FI_REMOTE_READ, FI_REMOTE_WRITE};
     struct fabric *self = fabric_of(netmod);
-    uint64_t access = 0;
-    for (; uses; uses &= uses - 1) access |= rights[__builtin_ctz(uses)];
+    struct fi_mr_attr wanted = {.mr_iov = &(struct iovec){memory.start, (size_t)memory.bytes},
+                                .iov_count = 1,
+                                .requested_key = draw_key(self),
+                                .iface = memory.gpu ? FI_HMEM_CUDA : FI_HMEM_SYSTEM,
+                                .device.cuda = memory.gpu ? memory.gpu - 1 : 0};
+    for (; uses; uses &= uses - 1) wanted.access |= rights[__builtin_ctz(uses)];
     struct fid_mr *made;
     int mode = self->info->domain_attr->mr_mode;
-    int result =
-        fi_mr_reg(self->domain, start, (size_t)bytes, access, 0, draw_key(self), 0, &made, NULL);
+    int result = fi_mr_regattr(self->domain, &wanted, 0, &made);
     if (result) return result;
     if (mode & FI_MR_ENDPOINT &&
         (result = fi_mr_bind(made, &self->ep->fid, 0) ?: fi_mr_enable(made))) {
@@ -124,7 +128,8 @@ static int add_region(struct netmod *netmod, void *start, int64_t bytes, unsigne
     }
     *region = made;
     *key =
-        (struct remote_key){fi_mr_key(made), mode & FI_MR_VIRT_ADDR ? (uintptr_t)start : 0, true};
+        (struct remote_key){mode & FI_MR_VIRT_ADDR ? (uintptr_t)memory.start : 0, .is_valid = true};
+    memcpy(key->bytes, &(uint64_t){fi_mr_key(made)}, sizeof(uint64_t));
     return 0;
 }
 

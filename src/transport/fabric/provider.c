@@ -1,11 +1,9 @@
 #include "base/error.h"
 #include "base/interface.h"
 #include "base/settings.h"
+#include "device/driver.h"
 #include "transport/fabric/fabric.h"
 
-#include <fnmatch.h>
-#include <ifaddrs.h>
-#include <netinet/in.h>
 #include <rdma/fi_errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -37,61 +35,65 @@ static int ask_for_offers(uint64_t further_capabilities, struct fi_info **offers
     return result;
 }
 
-static bool is_same_host(const struct sockaddr *a, const struct sockaddr *b) {
-    if (!a || a->sa_family != b->sa_family) return false;
-    if (a->sa_family == AF_INET)
-        return ((const struct sockaddr_in *)a)->sin_addr.s_addr ==
-               ((const struct sockaddr_in *)b)->sin_addr.s_addr;
-    return a->sa_family == AF_INET6 &&
-           IN6_ARE_ADDR_EQUAL(&((const struct sockaddr_in6 *)a)->sin6_addr,
-                              &((const struct sockaddr_in6 *)b)->sin6_addr);
-}
-
-/* An adapter, such as mlx5_0, also goes by the interface that has its address, such as ib0. */
-static bool fits_interface(const struct fi_info *offer) {
-    if (!*settings.interface || !fnmatch(settings.interface, offer->domain_attr->name, 0))
-        return true;
-    struct ifaddrs *all;
-    bool has_ip_address = offer->src_addr && offer->addr_format >= FI_SOCKADDR &&
-                          offer->addr_format <= FI_SOCKADDR_IN6;
-    if (!has_ip_address || getifaddrs(&all)) return false;
-    bool fits = false;
-    for (const struct ifaddrs *one = all; one; one = one->ifa_next)
-        fits |= !fnmatch(settings.interface, one->ifa_name, 0) &&
-                is_same_host(one->ifa_addr, offer->src_addr);
-    freeifaddrs(all);
-    return fits;
-}
-
 /* Interfaces that seldom lead to other hosts come last, and IPv6 after IPv4. */
-static int merit_of(const struct fi_info *offer, int64_t packet_bytes) {
+static int merit_of(const struct fi_info *offer, int64_t packet_bytes,
+                    const struct ifaddrs *interfaces) {
     int merit = provider_of(offer).merit;
-    if (!merit || offer->ep_attr->max_msg_size < (size_t)packet_bytes || !fits_interface(offer))
+    if (!merit || offer->ep_attr->max_msg_size < (size_t)packet_bytes ||
+        !adapter_fits_interface(offer, interfaces))
         return 0;
     return 100 * interface_reach(offer->domain_attr->name) + 2 * merit +
            (offer->addr_format != FI_SOCKADDR_IN6);
 }
 
-/* Within a provider, libfabric lists the fastest interfaces first. */
-static const struct fi_info *best_of(const struct fi_info *offers, int64_t packet_bytes) {
-    const struct fi_info *best = NULL;
-    int highest = 0;
-    for (const struct fi_info *offer = offers; offer; offer = offer->next) {
-        int merit = merit_of(offer, packet_bytes);
-        if (merit > highest) best = offer, highest = merit;
-    }
-    return best;
+static bool has_domain(const struct fi_info *const offers[], int count, const char *name) {
+    while (count && strcmp(offers[count - 1]->domain_attr->name, name)) count--;
+    return count;
 }
 
-static void leave_registration_to_provider(struct fi_info **chosen) {
+/* Within a provider, libfabric lists the fastest interfaces first, and each in several variants. */
+static const struct fi_info *best_of(const struct fi_info *offers, int64_t packet_bytes) {
+    struct ifaddrs *interfaces = NULL;
+    getifaddrs(&interfaces);
+    const struct fi_info *best[ADAPTER_LIMIT];
+    int highest = 0, count = 0;
+    for (const struct fi_info *offer = offers; offer; offer = offer->next) {
+        int merit = merit_of(offer, packet_bytes, interfaces);
+        if (merit > highest) {
+            *best = offer, count = 1, highest = merit;
+        } else if (count && count < ADAPTER_LIMIT && merit == highest &&
+                   !has_domain(best, count, offer->domain_attr->name) &&
+                   adapters_are_alike(*best, offer, interfaces)) {
+            best[count++] = offer;
+        }
+    }
+    freeifaddrs(interfaces);
+    return count ? best[adapter_choose(best, count)] : NULL;
+}
+
+/* Asks for the same offer on other terms, and keeps the old one if they are refused. */
+static void renegotiate(struct fi_info **chosen, uint64_t further_capabilities, int further_modes,
+                        int dropped_modes) {
     struct fi_info *hints = libfabric.dupinfo(*chosen), *offers;
     if (!hints) return;
-    hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+    hints->caps |= further_capabilities;
+    hints->tx_attr->caps |= further_capabilities;
+    hints->rx_attr->caps |= further_capabilities;
+    hints->tx_attr->inject_size = 0;
+    hints->domain_attr->mr_mode = (hints->domain_attr->mr_mode | further_modes) & ~dropped_modes;
     if (!ask(hints, &offers)) {
         libfabric.freeinfo(*chosen);
         *chosen = offers;
     }
     libfabric.freeinfo(hints);
+}
+
+/* Reaching GPUs may slow a provider's other messages, and over sockets it gains nothing. */
+static void settle_terms(struct fi_info **chosen) {
+    unsigned traits = provider_of(*chosen).traits;
+    if (!(traits & NETMOD_ON_SOCKETS) && driver_could_be_loaded())
+        renegotiate(chosen, FI_HMEM, FI_MR_HMEM, 0);
+    if (traits & PROVIDER_CACHES) renegotiate(chosen, 0, 0, FI_MR_LOCAL);
 }
 
 static int refuse_interface(const struct fi_info *offers) {
@@ -119,8 +121,7 @@ int provider_choose(int64_t packet_bytes, struct fi_info **chosen) {
     const struct fi_info *best = best_of(offers, packet_bytes);
     int error = best ? MPI_SUCCESS : refuse_interface(offers);
     if (best && !(*chosen = libfabric.dupinfo(best))) error = error_no_memory("the network");
-    if (!error && provider_of(best).traits & PROVIDER_CACHES)
-        leave_registration_to_provider(chosen);
+    if (!error) settle_terms(chosen);
     libfabric.freeinfo(offers);
     return error;
 }
@@ -139,5 +140,7 @@ unsigned provider_capabilities(const struct fi_info *chosen) {
     bool has_rma = chosen->caps & FI_RMA;
     return (has_rma ? NETMOD_GETS : 0) | (has_rma && confirms_delivery(chosen) ? NETMOD_PUTS : 0) |
            (chosen->domain_attr->mr_mode & FI_MR_LOCAL ? NETMOD_REGISTERS_ALL : 0) |
-           (provider_of(chosen).traits & ~(PROVIDER_IS_DEAF | PROVIDER_CACHES));
+           (chosen->caps & FI_HMEM ? NETMOD_REACHES_GPUS : 0) |
+           (provider_of(chosen).traits &
+            ~(PROVIDER_IS_DEAF | PROVIDER_CACHES | (has_rma ? 0 : NETMOD_GETS_ALONE)));
 }

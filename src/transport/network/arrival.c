@@ -27,7 +27,7 @@ static bool is_for_this_job(const struct frame *frame) {
 
 /* PROCESS_UNKNOWN unless it is a process that this one reaches through the network. */
 static process_t sender_of(const struct frame *frame) {
-    if (frame->job_key == job.key)
+    if (!frame->job_key)
         return frame->rank >= 0 && frame->rank < job.size &&
                        !node_memory_has_rank(node_memory, frame->rank)
                    ? frame->rank
@@ -51,31 +51,32 @@ static void complete_receive(struct network *network, struct operation *operatio
     if (length < 0 && is_for_this_job(&packet->frame) &&
         sender_of(&packet->frame) != PROCESS_UNKNOWN)
         queue_fail(network, (int)sender_of(&packet->frame), "a packet arrived in part");
-    if (length < (int64_t)sizeof packet->frame || !is_for_this_job(&packet->frame))
+    if (length < SHORTEST_FRAME || !is_for_this_job(&packet->frame))
         return packet_give_back(network, packet);
-    packet->length = length;
+    packet->length = max64(length, sizeof packet->frame);
+    memset((char *)&packet->frame + length, 0, (size_t)(packet->length - length));
     if (unlikely(packet->frame.flags & FLAG_RESTING)) note_rest(sender_of(&packet->frame));
     struct endpoint *endpoint = network->endpoints[packet->frame.lane];
-    if (endpoint)
-        endpoint_add(endpoint, &endpoint->arrivals, operation);
-    else
-        packet_give_back(network, packet);
+    if (!endpoint) return packet_give_back(network, packet);
+    if (endpoint != network->polling_endpoint) packet = packet_shrink(network, packet);
+    endpoint_add(endpoint, &endpoint->arrivals, &packet->operation);
 }
 
 static void post_receive(struct network *network) {
-    struct packet *packet = packet_take(network);
+    struct packet *packet = packet_take(network, NETWORK_CHUNK_BYTES);
     packet->frame.rank = -1; /* in case the receive fails before anything is written */
+    packet->frame.job_key = 0;
     packet->operation = (struct operation){{.verb = NETMOD_RECEIVE,
                                             &packet->frame,
-                                            sizeof packet->frame + sizeof packet->chunk,
+                                            sizeof packet->frame + NETWORK_CHUNK_BYTES,
                                             packet->region},
                                            .rank = -1,
                                            complete_receive};
     queue_post(network, &packet->operation);
 }
 
-static bool look_at_network(const struct endpoint *endpoint, bool thoroughly) {
-    struct network *network = endpoint->network;
+static bool look_at_network(struct network *network, const struct endpoint *endpoint,
+                            bool thoroughly) {
     int64_t now = clock_nanoseconds();
     if (network->has_traffic) network->last_traffic = now;
     if (!thoroughly && network_can(network, NETMOD_ON_SOCKETS) &&
@@ -86,6 +87,18 @@ static bool look_at_network(const struct endpoint *endpoint, bool thoroughly) {
         post_receive(network);
     network->polling_endpoint = endpoint;
     return network->has_traffic = queue_poll(network);
+}
+
+/* A packet may come for a lane that is not polled yet. Sorting it changes that. */
+static bool look_at_other_networks(const struct endpoint *endpoint) {
+    bool moved = false;
+    for (struct network *other = endpoint->network->next; other != endpoint->network;
+         other = other->next) {
+        network_lock(other);
+        moved |= look_at_network(other, endpoint, true);
+        network_unlock(other);
+    }
+    return moved;
 }
 
 static _Noreturn COLD void refuse_packet(const struct link *link) {
@@ -104,13 +117,17 @@ static COLD void take_change_of_rest(struct connection *connection) {
         connection->link->peer->is_resting = false;
 }
 
-/* A peer sends nothing but greetings until it has heard from here, which took its address. */
+/* A peer sends nothing but greetings until it has heard from here, which took its address. Without
+ * connections it goes on at once, and may overtake its greeting. */
 static COLD void take_first_packet(struct connection *connection, const struct packet *packet) {
     int rank = connection->link->rank;
     size_t length = (size_t)packet->length - sizeof packet->frame;
     if (!connection->dynamic && packet->frame.flags & FLAG_GREETING)
         address_store(node_memory, node_memory_file, rank, packet->chunk, length);
-    if (!connection_find_address(connection)) refuse_packet(connection->link);
+    if (!connection_find_address(connection)) {
+        if (network_can(connection->network, NETMOD_IS_CONNECTIONLESS)) return;
+        refuse_packet(connection->link);
+    }
     if (!connection->dynamic) keepalive_offer(connection->link);
     connection->has_heard = true;
 }
@@ -123,9 +140,10 @@ static void take_credits(struct link *link, const struct frame *frame) {
     if (frame->flags & FLAG_CREDITS_ONLY && (int32_t)(zcopies - connection->zcopies_handled) > 0)
         connection->zcopies_handled = zcopies;
     connection->packets_in += !(frame->flags & FLAG_GREETING);
-    if ((int32_t)(frame->handled - link->sent) > 0) refuse_packet(link);
-    if ((int32_t)(frame->handled - connection->handled) < 0) return;
-    connection->handled = frame->handled;
+    uint32_t unhandled = (link->sent - frame->handled) % (1U << HANDLED_BITS);
+    if (unhandled >= 1U << (HANDLED_BITS - 1)) refuse_packet(link); /* more than was sent */
+    if (unhandled > link->sent - connection->handled) return;
+    connection->handled = link->sent - unhandled;
     bool refuses = frame->flags & FLAG_REFUSES_EAGER || link->peer->death_number;
     if (refuses != link_peer_refuses_eager(link)) link->peer->refuses_eager[link->lane] = refuses;
 }
@@ -147,13 +165,18 @@ static uint32_t lead_of(const struct link *link, const struct list *entry) {
     return CONTAINER_OF(entry, struct packet, operation.link)->frame.cell.number - link->received;
 }
 
-static void keep_in_order(struct link *link, struct list *entry) {
+static void keep_in_order(struct link *link, struct packet *packet) {
     struct list *out_of_order = &link->connection->out_of_order, *before = out_of_order->previous;
-    uint32_t lead = lead_of(link, entry);
+    uint32_t lead = lead_of(link, &packet->operation.link);
     while (before != out_of_order && lead_of(link, before) > lead) before = before->previous;
     if (!lead || lead > RING_CELLS || (before != out_of_order && lead_of(link, before) == lead))
         refuse_packet(link);
-    list_append(before->next, entry);
+    if (lead > 1) {
+        network_lock(link->connection->network);
+        packet = packet_shrink(link->connection->network, packet);
+        network_unlock(link->connection->network);
+    }
+    list_append(before->next, &packet->operation.link);
 }
 
 /* Moves the packets that are finished with to `spent`. */
@@ -173,7 +196,7 @@ static void take_arrival(struct port *port, struct packet *packet, struct list *
         (!connection->dynamic || connection->dynamic->group_count > 0 || parting))
         connection_tell(connection, parting);
     if (packet->frame.flags & FLAG_CREDITS_ONLY) return list_append(spent, &packet->operation.link);
-    keep_in_order(link, &packet->operation.link);
+    keep_in_order(link, packet);
     bool owes_credits = false;
     while (!list_is_empty(&connection->out_of_order) &&
            lead_of(link, connection->out_of_order.next) == 1) {
@@ -210,8 +233,13 @@ static void finish_all(struct port *port, struct list *arrivals, struct list *zc
     network_unlock(port->endpoint->network);
 }
 
+uint32_t connection_count_polls(const struct port *port) {
+    return atomic_load_explicit(&port->endpoint->polls, memory_order_relaxed);
+}
+
 NOINLINE bool connection_poll(struct port *port, bool thoroughly) {
     struct endpoint *endpoint = port->endpoint;
+    atomic_store_explicit(&endpoint->polls, connection_count_polls(port) + 1, memory_order_relaxed);
     if (!list_is_empty(&endpoint->refused) && !port->self->refuses_eager[port->lane])
         LIST_FOR_EACH (link, &endpoint->refused)
             connection_send_credits(CONTAINER_OF(link, struct connection, in_refused));
@@ -219,10 +247,11 @@ NOINLINE bool connection_poll(struct port *port, bool thoroughly) {
     struct list arrivals, zcopies;
     bool checks_keepalive = port->lane == 0 && (thoroughly || keepalive_is_broken());
     network_lock(port->endpoint->network);
-    bool moved = look_at_network(endpoint, thoroughly || checks_keepalive);
+    bool moved = look_at_network(endpoint->network, endpoint, thoroughly || checks_keepalive);
     move_all(&endpoint->arrivals, &arrivals);
     move_all(&endpoint->finished_zcopies, &zcopies);
     network_unlock(port->endpoint->network);
+    if (checks_keepalive) moved |= look_at_other_networks(endpoint);
     if (checks_keepalive && !moved) keepalive_check();
     if (list_is_empty(&arrivals) && list_is_empty(&zcopies)) return moved;
     finish_all(port, &arrivals, &zcopies);

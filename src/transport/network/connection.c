@@ -7,8 +7,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* Bounds the memory that a peer which is not listening can tie up. */
-enum { PACKETS_PER_CONNECTION = 32 };
+/* These bound the memory that peers which are not listening can tie up in packets with chunks.
+ * Past the second, a connection has only one in flight. */
+enum { CONNECTION_BYTES = 2 * MIB, TIGHT_NETWORK_BYTES = 16 * MIB, NETWORK_BYTES = 64 * MIB };
 
 /* The gap between greetings doubles from this. Only the first few may fail. */
 enum { GREETING_GAP = 20 * MILLISECOND, FALLIBLE_GREETINGS = 5, MOST_DOUBLINGS = 16 };
@@ -73,9 +74,10 @@ static void address_frame(struct connection *connection, struct frame *frame, ui
     connection->knows_of_rest = link->port->self->is_resting;
     if (connection->knows_of_rest) flags |= FLAG_RESTING;
     memcpy(frame->secret, link->process->group->secret, sizeof frame->secret);
-    frame->job_key = job.key;
+    frame->job_key = connection->dynamic ? job.key : 0;
     frame->rank = job.rank;
-    frame->handled = connection->told = link->received;
+    connection->told = link->received;
+    frame->handled = link->received % (1U << HANDLED_BITS);
     frame->lane = (uint32_t)link->lane;
     frame->flags = flags;
 }
@@ -83,9 +85,15 @@ static void address_frame(struct connection *connection, struct frame *frame, ui
 static void complete_packet(struct network *network, struct operation *operation, int64_t unused) {
     (void)unused;
     struct packet *packet = CONTAINER_OF(operation, struct packet, operation);
-    assert(packet->connection->sending > 0);
-    packet->connection->sending--;
+    assert(packet->connection->sending >= packet_size(packet));
+    packet->connection->sending -= packet_size(packet);
+    network->sending -= packet_size(packet);
     packet_give_back(network, packet);
+}
+
+/* A dynamic process may not know of the connection yet. */
+static bool starts_at_once(const struct connection *connection) {
+    return network_can(connection->network, NETMOD_IS_CONNECTIONLESS) && !connection->dynamic;
 }
 
 /* Returns whether the provider took the packet at once, and not just our backlog. */
@@ -107,8 +115,9 @@ static bool send_packet(struct connection *connection, struct packet *packet) {
         packet_give_back(connection->network, packet);
         return true;
     }
-    bool may_fail = is_parting || (packet->frame.flags & FLAG_GREETING &&
-                                   connection->greetings < FALLIBLE_GREETINGS);
+    bool may_fail =
+        is_parting || (packet->frame.flags & FLAG_GREETING && !starts_at_once(connection) &&
+                       connection->greetings < FALLIBLE_GREETINGS);
     packet->connection = connection;
     packet->operation =
         (struct operation){{.verb = NETMOD_SEND,
@@ -121,55 +130,73 @@ static bool send_packet(struct connection *connection, struct packet *packet) {
                            .is_expendable = connection->dynamic || connection->peer_rests ||
                                             may_fail || job.survives_deaths,
                            .may_fail = may_fail};
-    connection->sending++;
+    connection->sending += packet_size(packet);
+    connection->network->sending += packet_size(packet);
     return queue_post(connection->network, &packet->operation);
 }
 
+static int64_t length_without_zeros(const struct frame *frame) {
+    int64_t length = sizeof *frame;
+    for (uint64_t word; length > SHORTEST_FRAME; length -= sizeof word) {
+        memcpy(&word, (const char *)frame + length - sizeof word, sizeof word);
+        if (word) break;
+    }
+    return length;
+}
+
 static bool send_frame(struct connection *connection, const struct cell *cell, uint32_t flags) {
+    /* So that the answer needs no look-up. */
+    const struct network_address *own =
+        flags & FLAG_GREETING && !connection->has_heard ? process_address(job.rank) : NULL;
+    struct packet *packet = flags ? NULL : connection->claimed;
+    int64_t chunk_bytes = packet ? cell->bytes : own ? (int64_t)address_size(own) : 0;
     network_lock(connection->network);
-    struct packet *packet =
-        !flags && connection->claimed ? connection->claimed : packet_take(connection->network);
-    packet->length = sizeof packet->frame;
-    if (packet == connection->claimed) {
-        packet->length += cell->bytes;
+    if (packet)
         connection->claimed = NULL;
-    }
-    if (flags & FLAG_GREETING && !connection->has_heard) { /* so that the answer needs no look-up */
-        const struct network_address *own = connection->network->netmod->address;
-        memcpy(packet->chunk, own, address_size(own));
-        packet->length += (int64_t)address_size(own);
-    }
+    else
+        packet = packet_take(connection->network, chunk_bytes);
+    if (own) memcpy(packet->chunk, own, (size_t)chunk_bytes);
     address_frame(connection, &packet->frame, flags);
-    connection->packets_out += !(flags & FLAG_GREETING);
     memcpy(&packet->frame.cell, cell, sizeof *cell);
+    packet->length = chunk_bytes ? (int64_t)sizeof packet->frame + chunk_bytes
+                                 : length_without_zeros(&packet->frame);
+    connection->packets_out += !(flags & FLAG_GREETING);
     bool was_taken = send_packet(connection, packet);
     network_unlock(connection->network);
     return was_taken;
 }
 
-void connection_tell(struct connection *connection, uint32_t flags) {
+bool connection_tell(struct connection *connection, uint32_t flags) {
     if ((connection->dynamic && connection_has_ended(connection)) ||
         !connection_find_address(connection))
-        return;
+        return false;
     connection->zcopies_told = connection->zcopies_received;
     struct cell cell = {.extra[EXTRA_ZCOPIES_RECEIVED] = connection->zcopies_received};
-    send_frame(connection, &cell, FLAG_CREDITS_ONLY | flags);
+    return send_frame(connection, &cell, FLAG_CREDITS_ONLY | flags);
 }
 
 /* What waits in our backlog goes only while the program is inside MPI, so sends stop completing
  * until connection_find_room finds that it has gone. */
-void connection_send(struct link *link, const struct cell *cell) {
+void connection_send(struct link *link, struct cell *cell) {
     assert(link->sent - link->connection->handled <= RING_CELLS || process_is_dead(link->rank));
-    if (send_frame(link->connection, cell, 0)) return;
+    bool was_taken = send_frame(link->connection, cell, 0);
+    memset(cell, 0, sizeof *cell); /* so what the next packet leaves unset is not sent */
+    if (was_taken) return;
     link->connection->is_connected = false;
     link->room_until = link->sent;
 }
 
-void *connection_take_chunk(struct link *link) {
+static bool may_take_chunk(const struct connection *connection) {
+    int64_t total = connection->network->sending;
+    if (!connection->sending) return total < NETWORK_BYTES;
+    return total < TIGHT_NETWORK_BYTES && connection->sending < CONNECTION_BYTES;
+}
+
+void *connection_take_chunk(struct link *link, int64_t bytes) {
     struct connection *connection = link->connection;
     network_lock(connection->network);
-    if (connection->sending < PACKETS_PER_CONNECTION || process_is_dead(link->rank))
-        connection->claimed = packet_take(connection->network);
+    if (may_take_chunk(connection) || process_is_dead(link->rank))
+        connection->claimed = packet_take(connection->network, bytes);
     network_unlock(connection->network);
     return connection->claimed ? connection->claimed->chunk : NULL;
 }
@@ -209,8 +236,14 @@ static bool has_connection(struct connection *connection) {
     connection->network->has_traffic = true;
     bool is_idle = !connection->sending;
     network_unlock(connection->network);
-    if (!connection->has_heard) greet(connection, is_idle);
-    return connection->is_connected = connection->has_heard && is_idle;
+    if (connection->has_heard || (starts_at_once(connection) && connection->greetings))
+        return connection->is_connected = is_idle;
+    if (starts_at_once(connection)) {
+        connection->greetings++;
+        return connection->is_connected = connection_tell(connection, FLAG_GREETING);
+    }
+    greet(connection, is_idle);
+    return false;
 }
 
 bool connection_find_room(struct link *link) {

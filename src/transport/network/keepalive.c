@@ -30,7 +30,7 @@ static void set_option(int connection, int level, int name, int value) {
 /* Returns its length. */
 static socklen_t read_address(const struct link *link, struct sockaddr_storage *address) {
     const struct network_address *peer = process_address(link->rank);
-    socklen_t length = (socklen_t)min64(peer->length, sizeof *address);
+    socklen_t length = (socklen_t)min64((int64_t)address_name_length(peer), sizeof *address);
     memcpy(memset(address, 0, sizeof *address), peer->name, length);
     return length;
 }
@@ -49,7 +49,7 @@ static int describe_failure(const char *what, const struct link *link, int cause
 static int call(const struct link *link, int *connection) {
     const struct network_address *peer;
     *connection = -1;
-    int error = network_look_up(link->port, link->rank, &peer);
+    int error = network_look_up(link->rank, &peer);
     if (error || !peer->length || !network_can(link->connection->network, NETMOD_ON_TCP))
         return error;
     struct sockaddr_storage address;

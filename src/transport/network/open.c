@@ -1,4 +1,4 @@
-/* Opening a network, and naming processes and memory to its netmod. */
+/* Opening and closing a process's networks. */
 #include "base/error.h"
 #include "base/signals.h"
 #include "transport/network/packet.h"
@@ -15,7 +15,7 @@ int network_error(const struct network *network, const char *what, int rank, con
                      "TUTTI_PROVIDER choose the network)",
                      what, (int)process_identity(rank).rank,
                      dynamic_process_of(rank) ? " of another job" : "",
-                     process_address(rank)->host_name, network->netmod->address->host_name,
+                     process_address(rank)->host_name, process_address(job.rank)->host_name,
                      network->netmod->description, cause);
 }
 
@@ -23,29 +23,10 @@ int link_error(const char *what, const struct link *link, const char *cause) {
     return network_error(link->connection->network, what, link->rank, cause);
 }
 
-static int open_netmod(struct network *network, const char *host_name) {
-    struct saved_signals signals;
-    signals_save_and_block(&signals);
-    int error = netmod_open(sizeof(struct frame) + NETWORK_CHUNK_BYTES, &network->netmod);
-    signals_restore(&signals);
-    if (error) return error;
-    struct network_address *own = network->netmod->address;
-    memcpy(own->host_name, host_name, sizeof own->host_name);
-    own->is_in_world = job.is_in_world;
-    if (job.rank == 0 && netmod_is_fallback(network->netmod))
-        dprintf(STDERR_FILENO,
-                "tutti: host %s has an RDMA adapter, but the job uses %s, since %s; set "
-                "TUTTI_PROVIDER to hide this line\n",
-                host_name, network->netmod->description, network->netmod->reason);
-    network->source = (struct doorbell_source){.descriptor = network->netmod->wait_descriptor,
-                                               queue_prepare_sleep};
-    return address_store(node_memory, node_memory_file, job.rank, own, address_size(own))
-               ?: doorbell_watch(&network->source);
-}
-
 static void release(struct network *network) {
     doorbell_stop_watching(&network->source);
     packet_close_pool(network);
+    network_drop_destinations(network);
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         if (network->endpoints[lane]) network->endpoints[lane]->port->endpoint = NULL;
         free(network->endpoints[lane]);
@@ -53,20 +34,84 @@ static void release(struct network *network) {
     free(network);
 }
 
-int network_open(struct network **opened) {
-    size_t process_count = (size_t)job.size + DYNAMIC_PROCESS_LIMIT;
-    struct network *network = calloc(1, sizeof *network + process_count * sizeof(uint64_t));
+static int open_one(struct network **opened) {
+    struct network *network = calloc(1, sizeof *network);
     if (!network) return error_no_memory("the network");
     list_init(&network->backlog);
-    list_init(&network->unused_packets);
+    list_init(&network->destinations);
+    for (int i = 0; i < PACKET_SIZES; i++) list_init(&network->unused_packets[i]);
     if (getrandom(&network->next_tag, sizeof network->next_tag, 0) < 0)
         network->next_tag = node_memory->secret[0];
-    char context[100] = "host ", *host_name = context + strlen(context);
-    gethostname(host_name, sizeof network->netmod->address->host_name - 1);
-    int error = open_netmod(network, host_name);
-    if (error) error_add_context(error, context), release(network);
+    struct saved_signals signals;
+    signals_save_and_block(&signals);
+    int error = netmod_open(sizeof(struct frame) + NETWORK_CHUNK_BYTES, &network->netmod);
+    signals_restore(&signals);
+    if (error) release(network);
     if (!error) *opened = network;
     return error;
+}
+
+/* Further ones only make threads faster, so a process does without those that it cannot have. */
+static int open_further(struct network *networks[], int wanted) {
+    size_t longest = networks[0]->netmod->address->length;
+    int count = 1;
+    for (; count < wanted && !open_one(&networks[count]); count++) {
+        longest = (size_t)max64((int64_t)longest, networks[count]->netmod->address->length);
+        if (sizeof(struct network_address) + (count + 1) * longest <= ADDRESS_LIMIT) continue;
+        release(networks[count]);
+        break;
+    }
+    return count;
+}
+
+static int store_address(struct network *networks[], int count, const char *host_name) {
+    int64_t longest = 0;
+    for (int i = 0; i < count; i++) longest = max64(longest, networks[i]->netmod->address->length);
+    struct network_address *own = calloc(1, sizeof *own + (size_t)(count * longest));
+    if (!own) return error_no_memory("the network");
+    *own = *networks[0]->netmod->address;
+    memcpy(own->host_name, host_name, sizeof own->host_name);
+    own->is_in_world = job.is_in_world;
+    own->further_names = (uint8_t)(count - 1);
+    own->length = (uint32_t)(count * longest);
+    for (int i = 0; i < count; i++) {
+        const struct network_address *part = networks[i]->netmod->address;
+        memcpy(own->name + i * longest, part->name, part->length);
+    }
+    int error = address_store(node_memory, node_memory_file, job.rank, own, address_size(own));
+    free(own);
+    return error;
+}
+
+static int watch(struct network *network) {
+    network->source = (struct doorbell_source){.descriptor = network->netmod->wait_descriptor,
+                                               queue_prepare_sleep};
+    return doorbell_watch(&network->source);
+}
+
+static void mention_fallback(const struct netmod *netmod, const char *host_name) {
+    if (job.rank == 0 && netmod_is_fallback(netmod))
+        dprintf(STDERR_FILENO,
+                "tutti: host %s has an RDMA adapter, but the job uses %s, since %s; set "
+                "TUTTI_PROVIDER to hide this line\n",
+                host_name, netmod->description, netmod->reason);
+}
+
+int network_open(int wanted, struct network *by_lane[LANE_COUNT]) {
+    char context[100] = "host ", *host_name = context + strlen(context);
+    gethostname(host_name, sizeof(struct network_address){0}.host_name - 1);
+    int error = open_one(by_lane), count = error ? 0 : open_further(by_lane, wanted);
+    if (!error) error = store_address(by_lane, count, host_name);
+    for (int i = 0; !error && i < count; i++) error = watch(by_lane[i]);
+    if (error) {
+        while (count) release(by_lane[--count]);
+        error_add_context(error, context);
+        return error;
+    }
+    mention_fallback(by_lane[0]->netmod, host_name);
+    for (int i = 0; i < count; i++) by_lane[i]->next = by_lane[(i + 1) % count];
+    for (int lane = count; lane < LANE_COUNT; lane++) by_lane[lane] = by_lane[lane % count];
+    return MPI_SUCCESS;
 }
 
 int network_add_port(struct network *network, struct port *port) {
@@ -87,65 +132,12 @@ int network_add_port(struct network *network, struct port *port) {
 
 void network_close(struct port *port) {
     keepalive_drop();
-    release(port->endpoint->network);
+    struct network *first = port->endpoint->network;
+    for (struct network *other; (other = first->next) != first; release(other))
+        first->next = other->next;
+    release(first);
 }
 
-/* Different providers may well connect, and then lose messages. */
-int network_check_address(struct port *port, const struct network_address *address) {
-    if (!port->endpoint) return error_new(MPI_ERR_OTHER, "the network has failed to open");
-    const char *theirs = (const char *)address + offsetof(struct network_address, provider);
-    const char *own = port->endpoint->network->netmod->address->provider;
-    if (!strcmp(theirs, own)) return MPI_SUCCESS;
-    return error_new(MPI_ERR_OTHER, "it uses %s and we use %s; do both load the same libfabric?",
-                     theirs, own);
-}
-
-static int look_up(int rank, const struct network_address **address) {
-    int error = process_address(rank)->length ? MPI_SUCCESS : job_fetch_address(rank);
-    *address = process_address(rank);
-    return error;
-}
-
-int network_look_up(struct port *port, int rank, const struct network_address **address) {
-    network_lock(port->endpoint->network);
-    int error = look_up(rank, address);
-    network_unlock(port->endpoint->network);
-    return error;
-}
-
-int network_destination_of(struct port *port, int rank, uint64_t *destination) {
-    struct network *network = port->endpoint->network;
-    const struct network_address *address;
-    *destination = network->destinations[rank] - 1;
-    int error = *destination == DESTINATION_UNKNOWN ? look_up(rank, &address) : MPI_SUCCESS;
-    if (error || *destination != DESTINATION_UNKNOWN || !address->length) return error;
-    if ((error = network_check_address(port, address)))
-        return network_error(network, "cannot reach", rank, error_message(error));
-    if (network->netmod->ops->add_address(network->netmod, address, destination))
-        return network_error(network, "cannot reach", rank,
-                             "its address is of another kind of network");
-    network->destinations[rank] = *destination + 1;
-    return MPI_SUCCESS;
-}
-
-void network_forget_address(struct port *port, process_t process) {
-    if (!port->endpoint) return;
-    struct network *network = port->endpoint->network;
-    network_lock(network);
-    uint64_t *known = &network->destinations[process];
-    if (*known) network->netmod->ops->remove_address(network->netmod, *known - 1);
-    *known = 0;
-    network_unlock(network);
-}
-
-int network_register(struct network *network, void *start, int64_t bytes, unsigned uses,
-                     void **region) {
-    *region = NULL;
-    if (!network_can(network, NETMOD_REGISTERS_ALL)) return 0;
-    return network->netmod->ops->add_region(network->netmod, start, bytes, uses, region,
-                                            &(struct remote_key){0});
-}
-
-void network_deregister(struct network *network, void *region) {
-    if (region) network->netmod->ops->remove_region(network->netmod, region);
+bool link_network_can(const struct link *link, enum netmod_capability capability) {
+    return link->connection && network_can(link->connection->network, capability);
 }

@@ -13,9 +13,10 @@ struct packet {
     void *region;
     struct connection *connection; /* of one that is being sent */
     int64_t length;                /* of the frame and chunk */
+    int size_class;
     _Alignas(CACHE_LINE) char padding[LINE_PAIR - sizeof(struct frame)]; /* aligns the chunk */
     struct frame frame;
-    char chunk[NETWORK_CHUNK_BYTES];
+    char chunk[];
 };
 
 /* The lane's lock guards this, but for the fields that the network's does. */
@@ -43,7 +44,8 @@ struct connection {
     } asking;
     bool is_confirming;
     struct list out_of_order; /* packets that overtook others, sorted */
-    int sending;              /* the network's: packets that the provider has not finished with */
+    int64_t
+        sending; /* the network's: bytes of the packets that the provider has not finished with */
 };
 
 /* A port's share of a network. */
@@ -51,7 +53,8 @@ struct endpoint {
     struct port *port;
     struct network *network;
     struct list connections, dynamic_connections;
-    int64_t next_check;  /* of the latter */
+    int64_t next_check; /* of the latter */
+    _Atomic uint32_t polls;
     struct list refused; /* connections whose peers were told to send nothing eagerly */
     /* The network's: operations that have completed, for the lane to finish. */
     struct list arrivals, finished_zcopies;
@@ -59,12 +62,16 @@ struct endpoint {
 };
 
 /* packet.c: the pool. These need the network's lock. */
-struct packet *packet_take(struct network *network); /* ends the job if memory runs out */
+struct packet *packet_take(struct network *network, int64_t chunk_bytes); /* or ends the job */
+int64_t packet_size(const struct packet *packet);
+
+/* Moves a packet that must wait into the smallest that holds it. */
+struct packet *packet_shrink(struct network *network, struct packet *packet);
 void packet_give_back(struct network *network, struct packet *packet);
 void packet_close_pool(struct network *network); /* and the netmod */
 
-/* connection.c */
-void connection_tell(struct connection *connection, uint32_t flags); /* a packet with no cell */
+/* connection.c. The first gives whether the provider took the packet at once. */
+bool connection_tell(struct connection *connection, uint32_t flags); /* a packet with no cell */
 static inline void connection_send_credits(struct connection *connection) {
     connection_tell(connection, 0);
 }

@@ -16,7 +16,8 @@ static bool visit_connections(struct port *port, bool (*visit)(struct connection
     for (size_t i = 0; i < ARRAY_LENGTH(lists); i++)
         LIST_FOR_EACH (link, lists[i]) {
             struct connection *connection = CONTAINER_OF(link, struct connection, in_endpoint);
-            if (connection->has_heard && !connection_has_ended(connection))
+            if ((connection->has_heard || connection->link->sent) &&
+                !connection_has_ended(connection))
                 is_done &= visit(connection);
         }
     return is_done;

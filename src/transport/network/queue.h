@@ -2,14 +2,18 @@
  * after a lane's, and nothing that is called with it held may take a lane's. */
 #pragma once
 
+#include "base/hash_table.h"
 #include "base/lock.h"
 #include "transport/network.h"
 
 #define DESTINATION_UNKNOWN UINT64_MAX
 
+enum { PACKET_SIZES = 4 };
+
 struct network {
     struct lock lock;
     struct netmod *netmod;
+    struct network *next; /* of this process, in a ring */
     struct doorbell_source source;
     struct endpoint *endpoints[LANE_COUNT];
 
@@ -17,7 +21,9 @@ struct network {
     bool was_busy;
 
     struct slab *slabs;
-    struct list unused_packets;
+    struct list unused_packets[PACKET_SIZES];
+    int64_t sending; /* the sum of its connections' */
+    int region_count;
 
     int posted_receives;
     bool has_traffic; /* or expects some, so the next polls look at the netmod */
@@ -27,7 +33,8 @@ struct network {
     int zcopies_in_flight;
     uint64_t next_tag; /* from a start that no other process can guess */
 
-    uint64_t destinations[]; /* by process: the netmod's number for it plus one, or 0 */
+    struct list destinations; /* see destination.c */
+    struct hash_table destination_index;
 };
 
 static inline void network_lock(struct network *network) {
@@ -40,13 +47,16 @@ static inline bool network_can(const struct network *network, enum netmod_capabi
     return network->netmod->capabilities & capability;
 }
 
-/* open.c. Gives DESTINATION_UNKNOWN until the process's address has come. */
+/* destination.c. Gives DESTINATION_UNKNOWN until the process's address has come. */
 int network_destination_of(struct port *port, int rank, uint64_t *destination);
+void network_drop_destinations(struct network *network); /* of one that is closed */
+
+/* open.c */
 COLD int network_error(const struct network *network, const char *what, int rank,
                        const char *cause);
 
-/* These two give and take NULL where the netmod needs no region. The first gives its result. */
-int network_register(struct network *network, void *start, int64_t bytes, unsigned uses,
+/* region.c. These give and take NULL where the netmod needs no region, and give its result. */
+int network_register(struct network *network, struct netmod_memory memory, unsigned uses,
                      void **region);
 void network_deregister(struct network *network, void *region);
 

@@ -49,6 +49,11 @@ static void list_devices(char *list, size_t room) {
     if (all) if_freenameindex(all);
 }
 
+/* Only an adapter's name has a port. */
+static bool has_adapter(const char *devices) {
+    return *devices ? strchr(devices, ':') != NULL : host_has_adapter("*");
+}
+
 /* A packet must need no answer, since its sender may leave MPI. */
 static ucs_status_t open_context(struct ucx_worker *self, int64_t packet_bytes,
                                  const char *devices) {
@@ -59,12 +64,22 @@ static ucs_status_t open_context(struct ucx_worker *self, int64_t packet_bytes,
     snprintf(threshold, sizeof threshold, "%d", (int)packet_bytes + 1);
     ucp_params_t wanted = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                            .features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP};
+    if (self->netmod.capabilities & NETMOD_GETS) wanted.features |= UCP_FEATURE_RMA;
     status = ucx.ucp_config_modify(config, "RNDV_THRESH", threshold);
+    if (!status && !getenv("UCX_MAX_RMA_RAILS")) /* so that gets stripe as its own messages do */
+        status = ucx.ucp_config_modify(config, "MAX_RMA_RAILS", "2");
     if (!status && *devices) status = ucx.ucp_config_modify(config, "NET_DEVICES", devices);
     if (!status)
         status = ucx.ucp_init_version(UCP_API_MAJOR, OLDEST_MINOR, &wanted, config, &self->context);
     ucx.ucp_config_release(config);
     return status;
+}
+
+static bool reaches_gpus(const struct ucx_worker *self) {
+    ucp_context_attr_t found = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    return self->netmod.capabilities & NETMOD_GETS &&
+           !ucx.ucp_context_query(self->context, &found) &&
+           found.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA);
 }
 
 static ucs_status_t read_address(struct ucx_worker *self) {
@@ -98,6 +113,8 @@ void ucx_close(struct netmod *netmod) {
 
 int netmod_open_ucx(int64_t packet_bytes, struct netmod **netmod) {
     enum { INJECT_LIMIT = 256, RECEIVE_LIMIT = 4096 };
+    /* On sockets, its gets and puts are only messages. */
+    enum { ON_RDMA = NETMOD_GETS | NETMOD_PUTS | NETMOD_GETS_ALONE | NETMOD_IS_CONNECTIONLESS };
     char devices[500] = "";
     if (!load()) return error_new(MPI_ERR_OTHER, "UCX does not load: %s", dlerror());
     if (*settings.interface) list_devices(devices, sizeof devices);
@@ -108,7 +125,7 @@ int netmod_open_ucx(int64_t packet_bytes, struct netmod **netmod) {
     if (!self) return error_no_memory("the network");
     self->netmod =
         (struct netmod){&ucx_ops,
-                        host_has_adapter("*") ? 0 : NETMOD_ON_SOCKETS,
+                        has_adapter(devices) ? ON_RDMA : NETMOD_ON_SOCKETS,
                         INJECT_LIMIT,
                         1024L * MIB,
                         RECEIVE_LIMIT,
@@ -120,6 +137,7 @@ int netmod_open_ucx(int64_t packet_bytes, struct netmod **netmod) {
     list_init(&self->ended);
     ucs_status_t status = open_context(self, packet_bytes, devices) ?: open_worker(self);
     if (!status) {
+        if (reaches_gpus(self)) self->netmod.capabilities |= NETMOD_REACHES_GPUS;
         *netmod = &self->netmod;
         return MPI_SUCCESS;
     }

@@ -1,5 +1,4 @@
-/* The netmod for UCX. It has messages only, so one-sided operations go as packets. Without UCX's
- * headers, Tutti is built without it. */
+/* The netmod for UCX. Without UCX's headers, Tutti is built without it. */
 #pragma once
 
 #include "base/list.h"
@@ -14,7 +13,9 @@
     F(ucp_cleanup) F(ucp_worker_create) F(ucp_worker_destroy) F(ucp_worker_get_address) \
     F(ucp_worker_release_address) F(ucp_worker_get_efd) F(ucp_worker_arm) F(ucp_worker_progress) \
     F(ucp_ep_create) F(ucp_ep_close_nbx) F(ucp_tag_send_nbx) F(ucp_tag_recv_nbx) \
-    F(ucp_request_cancel) F(ucp_request_free) F(ucs_status_string)
+    F(ucp_request_cancel) F(ucp_request_free) F(ucs_status_string) F(ucp_context_query) \
+    F(ucp_mem_map) F(ucp_mem_unmap) F(ucp_rkey_pack) F(ucp_rkey_buffer_release) \
+    F(ucp_ep_rkey_unpack) F(ucp_rkey_destroy) F(ucp_get_nbx) F(ucp_put_nbx) F(ucp_ep_flush_nbx)
 /* clang-format on */
 #define UCX_DECLARE(name) typeof(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 

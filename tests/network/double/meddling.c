@@ -14,7 +14,7 @@ static int64_t forge(const struct frame *frame, struct frame *copy) {
     case 2: copy->rank = INT32_MAX; break;
     case 3: copy->rank = -1; break;
     case 4: copy->lane = LANE_COUNT; break;
-    case 5: bytes--; break;
+    case 5: bytes = SHORTEST_FRAME - 1; break;
     default: memset(copy, 0, FORGERY_LIMIT); return count % FORGERY_LIMIT;
     }
     return bytes;
@@ -32,6 +32,7 @@ static void damage(struct frame *frame, const char *how) {
     if (IS("long_chunk", PACKET_MORE)) cell->bytes++;
     if (IS("short_message", PACKET_FIRST)) cell->extra[EXTRA_SIZE] = NETWORK_CHUNK_BYTES + 1;
     if (IS("negative_size", PACKET_RTS)) cell->extra[EXTRA_SIZE] = (uint64_t)-5;
+    if (IS("missing_key", PACKET_RTS)) cell->extra[EXTRA_PLACE] = PLACE_HAS_KEY;
     if (IS("greedy_accept", PACKET_CTS)) cell->extra[EXTRA_SIZE]++;
     if (IS("send_ticket", PACKET_CTS)) cell->extra[EXTRA_SEND_ID] |= INT32_MAX;
     if (IS("wish", PACKET_CTS)) cell->extra[EXTRA_WISH] = 99;
@@ -39,8 +40,7 @@ static void damage(struct frame *frame, const char *how) {
     if (IS("long_data", PACKET_DATA)) cell->bytes++;
 }
 
-int64_t meddle_with(void *packet, int64_t bytes, void *forgery) {
-    if (double_acts_as("damage") && bytes >= (int64_t)sizeof(struct frame))
-        damage(packet, getenv("TEST_DAMAGE") ?: "");
+int64_t meddle_with(void *packet, void *forgery) {
+    if (double_acts_as("damage")) damage(packet, getenv("TEST_DAMAGE") ?: "");
     return double_acts_as("stranger") ? forge(packet, forgery) : -1;
 }

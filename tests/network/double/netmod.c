@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "network/double/double.h"
+#include "transport/frame.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -22,6 +23,7 @@ struct datagram {
     int64_t carried;
     /* What travels: the sender's operation and where that is, and then the data. */
     struct netmod_operation operation, *origin;
+    const struct extent *region;
     char data[];
 };
 
@@ -38,10 +40,12 @@ struct endpoint {
 
 static struct endpoint *endpoint_of(struct netmod *netmod) { return (struct endpoint *)netmod; }
 
+/* There is room for what a short frame has left off. */
 static struct datagram *queue(struct endpoint *self, struct name peer,
                               struct netmod_operation operation, int64_t carried) {
     EXPECT(operation.bytes <= TRANSFER_LIMIT);
-    struct datagram *datagram = allocate(1, sizeof *datagram + (size_t)carried);
+    struct datagram *datagram =
+        allocate(1, sizeof *datagram + sizeof(struct frame) + (size_t)carried);
     *datagram = (struct datagram){.peer = peer, .carried = carried, .operation = operation};
     if (carried) memcpy(datagram->data, operation.start, (size_t)carried);
     list_append(&self->outgoing, &datagram->link);
@@ -73,9 +77,12 @@ static int post(struct netmod *netmod, struct netmod_operation *operation) {
     struct datagram *datagram =
         queue(self, peer, *operation, verb == NETMOD_GET ? 0 : operation->bytes);
     datagram->origin = operation;
+    if (verb >= NETMOD_GET) memcpy(&datagram->region, operation->key->bytes, sizeof(void *));
     if (verb == NETMOD_SEND) {
         _Alignas(8) char forgery[FORGERY_LIMIT];
-        int64_t bytes = meddle_with(datagram->data, datagram->carried, forgery);
+        int64_t bytes = meddle_with(datagram->data, forgery);
+        if (double_acts_as("damage"))
+            datagram->carried = max64(datagram->carried, sizeof(struct frame));
         if (bytes >= 0)
             queue(self, peer, (struct netmod_operation){.start = forgery, .bytes = bytes}, bytes);
     }
@@ -116,7 +123,7 @@ static void take_in(struct endpoint *self) {
 
 /* A region is its own key. */
 static void serve(struct endpoint *self, const struct datagram *access) {
-    const struct extent *region = (const struct extent *)access->operation.tag;
+    const struct extent *region = access->region;
     int64_t offset = (int64_t)access->operation.remote_address, bytes = access->operation.bytes;
     EXPECT(offset >= 0 && offset + bytes <= region->bytes);
     char *memory = (char *)region->offset + offset;
@@ -170,12 +177,12 @@ static int prepare_to_sleep(struct netmod *netmod) {
     return list_is_empty(&self->outgoing) && list_is_empty(&self->arrived) ? 0 : -EAGAIN;
 }
 
-static int add_address(struct netmod *netmod, const struct network_address *address,
+static int add_address(struct netmod *netmod, const char *name, size_t length,
                        uint64_t *destination) {
     struct endpoint *self = endpoint_of(netmod);
-    EXPECT(address->length == NAME_BYTES && self->peer_count < MOST_PEERS);
+    EXPECT(length == NAME_BYTES && self->peer_count < MOST_PEERS);
     *destination = (uint64_t)self->peer_count++;
-    memcpy(&self->peers[*destination], address->name + NAME_BYTES - sizeof(struct name),
+    memcpy(&self->peers[*destination], name + NAME_BYTES - sizeof(struct name),
            sizeof(struct name));
     return 0;
 }
@@ -184,12 +191,13 @@ static void remove_address(struct netmod *netmod, uint64_t destination) {
     endpoint_of(netmod)->peers[destination] = (struct name){0};
 }
 
-static int add_region(struct netmod *netmod, void *start, int64_t bytes, unsigned uses,
+static int add_region(struct netmod *netmod, struct netmod_memory memory, unsigned uses,
                       void **region, struct remote_key *key) {
-    EXPECT(netmod->capabilities & NETMOD_GETS && uses == NETMOD_FOR_PEERS);
+    EXPECT(netmod->capabilities & NETMOD_GETS && uses & NETMOD_FOR_GETS);
     struct extent *extent = *region = allocate(1, sizeof *extent);
-    *extent = (struct extent){(intptr_t)start, bytes};
-    *key = (struct remote_key){(uintptr_t)extent, 0, true};
+    *extent = (struct extent){(intptr_t)memory.start, memory.bytes};
+    *key = (struct remote_key){.is_valid = true};
+    memcpy(key->bytes, region, sizeof *region);
     return 0;
 }
 
@@ -224,16 +232,18 @@ int netmod_open(int64_t packet_bytes, struct netmod **netmod) {
     *address = (struct network_address){.provider = "the test double", .length = NAME_BYTES};
     memcpy(address->name + NAME_BYTES - sizeof own, &own, sizeof own);
     bool is_plain = double_acts_as("plain");
-    self->netmod = (struct netmod){
-        &ops,
-        is_plain ? 0 : NETMOD_GETS | NETMOD_PUTS | NETMOD_PUTS_MAY_LAG | NETMOD_ON_SOCKETS,
-        INJECT_LIMIT,
-        TRANSFER_LIMIT,
-        64,
-        is_plain ? -1 : self->socket,
-        "the test double",
-        "it is the double",
-        address};
+    unsigned kind =
+        double_acts_as("rdma") ? NETMOD_GETS_ALONE | NETMOD_IS_CONNECTIONLESS : NETMOD_ON_SOCKETS;
+    self->netmod =
+        (struct netmod){&ops,
+                        is_plain ? 0 : NETMOD_GETS | NETMOD_PUTS | NETMOD_PUTS_MAY_LAG | kind,
+                        INJECT_LIMIT,
+                        TRANSFER_LIMIT,
+                        64,
+                        is_plain ? -1 : self->socket,
+                        "the test double",
+                        "it is the double",
+                        address};
     self->chance = random_seed();
     list_init(&self->outgoing);
     list_init(&self->arrived);

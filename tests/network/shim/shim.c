@@ -1,18 +1,12 @@
 #include "network/shim/shim.h"
 
-#include <dlfcn.h>
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
-enum {
-    STRICT_MODES = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT
-};
 enum { HELD_LIMIT = 8 };
 
 struct fabric_counts test_fabric_counts;
 
-static void *real_library;
-static bool is_strict;
 static uint64_t chance;
 static long receives_posted; /* tagged or not: they share one queue */
 
@@ -28,21 +22,14 @@ static struct operations {
 } real, ours;
 
 #define PATCH(pointer, table) (real.table = ours.table = *(pointer), (pointer) = &ours.table)
-#define REAL(name) ((typeof(name) *)dlsym(real_library, #name))
 
-/* As early as the real one would be, since it installs signal handlers. */
-__attribute__((constructor)) static void load(void) {
-    real_library = dlopen(REAL_LIBFABRIC, RTLD_LAZY);
-}
-
-static bool is_busy(void) { return is_strict && random_between(&chance, 0, 7) == 0; }
+static bool is_busy(void) { return quirks.is_strict && random_between(&chance, 0, 7) == 0; }
 
 /* Checks what every operation must satisfy, and returns whether to refuse it for now. */
-static bool refuses(const void *start, size_t bytes, void *descriptor, uint64_t access,
-                    void *context) {
-    if (!is_strict) return false;
+static bool refuses(void **start, size_t bytes, void *descriptor, uint64_t access, void *context) {
+    if (quirks.demands_regions) *start = strict_check_buffer(*start, bytes, descriptor, access);
+    if (!quirks.is_strict) return false;
     EXPECT(bytes <= STRICT_MESSAGE_LIMIT);
-    strict_check_buffer(start, bytes, descriptor, access);
     memset(context, 0xA5, sizeof(struct fi_context2));
     return is_busy() || (access == FI_RECV && receives_posted == STRICT_RECEIVE_LIMIT);
 }
@@ -54,27 +41,25 @@ static ssize_t counted(ssize_t result, long *count) {
 
 static ssize_t msg_inject(struct fid_ep *ep, const void *start, size_t bytes, fi_addr_t peer) {
     if (is_busy()) return -FI_EAGAIN;
-
     return counted(real.msg.inject(ep, start, bytes, peer), &test_fabric_counts.injected);
 }
 
 static ssize_t msg_send(struct fid_ep *ep, const void *start, size_t bytes, void *descriptor,
                         fi_addr_t peer, void *context) {
-    if (refuses(start, bytes, descriptor, FI_SEND, context)) return -FI_EAGAIN;
-
+    if (refuses((void **)&start, bytes, descriptor, FI_SEND, context)) return -FI_EAGAIN;
     return counted(real.msg.send(ep, start, bytes, NULL, peer, context), &test_fabric_counts.sent);
 }
 
 static ssize_t msg_receive(struct fid_ep *ep, void *start, size_t bytes, void *descriptor,
                            fi_addr_t peer, void *context) {
-    if (refuses(start, bytes, descriptor, FI_RECV, context)) return -FI_EAGAIN;
+    if (refuses(&start, bytes, descriptor, FI_RECV, context)) return -FI_EAGAIN;
     return counted(real.msg.recv(ep, start, bytes, NULL, peer, context), &receives_posted);
 }
 
 static ssize_t tagged_send(struct fid_ep *ep, const void *start, size_t bytes, void *descriptor,
                            fi_addr_t peer, uint64_t tag, void *context) {
-    if (refuses(start, bytes, descriptor, FI_SEND, context)) return -FI_EAGAIN;
-    EXPECT(!is_strict || tag >> 32 == 0);
+    if (refuses((void **)&start, bytes, descriptor, FI_SEND, context)) return -FI_EAGAIN;
+    EXPECT(!quirks.is_strict || tag >> 32 == 0);
     ssize_t result = real.tagged.send(ep, start, bytes, NULL, peer, tag, context);
     if (!result) test_fabric_counts.tagged_bytes += (long)bytes;
     return counted(result, &test_fabric_counts.tagged);
@@ -82,23 +67,78 @@ static ssize_t tagged_send(struct fid_ep *ep, const void *start, size_t bytes, v
 
 static ssize_t tagged_receive(struct fid_ep *ep, void *start, size_t bytes, void *descriptor,
                               fi_addr_t peer, uint64_t tag, uint64_t ignored, void *context) {
-    if (refuses(start, bytes, descriptor, FI_RECV, context)) return -FI_EAGAIN;
+    if (refuses(&start, bytes, descriptor, FI_RECV, context)) return -FI_EAGAIN;
     return counted(real.tagged.recv(ep, start, bytes, NULL, peer, tag, ignored, context),
                    &receives_posted);
 }
 
+/* A write that lags has completed, but goes only before the next read from its peer. */
+struct lagging_write {
+    struct lagging_write *next;
+    fi_addr_t peer;
+    struct fi_rma_iov remote;
+    void *context; /* NULL once it has completed */
+    bool has_gone;
+    char data[];
+};
+
+static struct lagging_write *lagging;
+
+static ssize_t hold_write(const struct fi_msg_rma *message) {
+    struct lagging_write *write = allocate(1, sizeof *write + message->rma_iov->len);
+    *write =
+        (struct lagging_write){lagging, message->addr, *message->rma_iov, message->context, false};
+    memcpy(write->data, message->msg_iov->iov_base, write->remote.len);
+    lagging = write;
+    return 0;
+}
+
+static bool send_held_writes(struct fid_ep *ep, fi_addr_t peer) {
+    for (struct lagging_write *write = lagging; write; write = write->next) {
+        if (write->peer != peer || write->has_gone) continue;
+        if (real.rma.write(ep, write->data, write->remote.len, NULL, peer, write->remote.addr,
+                           write->remote.key, write))
+            return false;
+        write->has_gone = true;
+    }
+    return true;
+}
+
+static bool complete_held_write(struct fi_cq_msg_entry *entry) {
+    struct lagging_write *write = lagging;
+    while (write && !write->context) write = write->next;
+    if (!write) return false;
+    *entry = (struct fi_cq_msg_entry){write->context, FI_WRITE, 0};
+    write->context = NULL;
+    return true;
+}
+
+static bool forget_held_write(const void *context) {
+    struct lagging_write **place = &lagging, *write;
+    while ((write = *place) && write != context) place = &write->next;
+    if (write) *place = write->next;
+    free(write);
+    return write;
+}
+
 static ssize_t access_memory(struct fid_ep *ep, struct fi_msg_rma message, uint64_t flags,
                              uint64_t access) {
-    const struct iovec *local = message.msg_iov;
-    if (refuses(local->iov_base, local->iov_len, *message.desc, access, message.context))
+    struct iovec local = *message.msg_iov;
+    if (refuses(&local.iov_base, local.iov_len, *message.desc, access, message.context))
         return -FI_EAGAIN;
     struct fi_rma_iov remote = *message.rma_iov;
-    if (is_strict) remote.addr = strict_offset_of(remote.addr, remote.key);
+    if (quirks.demands_regions) remote.addr = strict_offset_of(remote.addr, remote.key);
+    message.msg_iov = &local;
     message.rma_iov = &remote;
     message.desc = &(void *){NULL};
-    if (access == FI_READ)
-        return counted(real.rma.readmsg(ep, &message, flags), &test_fabric_counts.reads);
-    return counted(real.rma.writemsg(ep, &message, flags), &test_fabric_counts.writes);
+    if (access == FI_WRITE)
+        return counted(quirks.writes_lag ? hold_write(&message)
+                                         : real.rma.writemsg(ep, &message, flags),
+                       &test_fabric_counts.writes);
+    ssize_t result =
+        send_held_writes(ep, message.addr) ? real.rma.readmsg(ep, &message, flags) : -FI_EAGAIN;
+    if (!result) test_fabric_counts.read_bytes += (long)local.iov_len;
+    return counted(result, &test_fabric_counts.reads);
 }
 
 static ssize_t rma_read(struct fid_ep *ep, const struct fi_msg_rma *message, uint64_t flags) {
@@ -115,8 +155,10 @@ static ssize_t cq_read(struct fid_cq *cq, void *entries, size_t capacity) {
     static int count;
     ssize_t result = 0;
     if (!capacity) return real.cq.read(cq, entries, 0); /* the provider's own call */
-    while (count < (is_strict ? HELD_LIMIT : 1) && (result = real.cq.read(cq, held + count, 1)) > 0)
-        count++;
+    if (complete_held_write(entries)) return 1;
+    while (count < (quirks.is_strict ? HELD_LIMIT : 1) &&
+           (result = real.cq.read(cq, held + count, 1)) > 0)
+        count += !forget_held_write(held[count].op_context);
     if (!count) return result;
     int chosen = random_between(&chance, 0, count - 1);
     *(struct fi_cq_msg_entry *)entries = held[chosen];
@@ -140,28 +182,20 @@ static int open_av(struct fid_domain *domain, struct fi_av_attr *wanted, struct 
 
 static int open_cq(struct fid_domain *domain, struct fi_cq_attr *wanted, struct fid_cq **cq,
                    void *context) {
-    if (is_strict && wanted->wait_obj != FI_WAIT_NONE) return -FI_ENOSYS;
+    if (quirks.has_no_descriptor && wanted->wait_obj != FI_WAIT_NONE) return -FI_ENOSYS;
+    if (quirks.is_deaf && wanted->wait_obj != FI_WAIT_NONE)
+        FAIL("this descriptor would never fire");
     EXPECT_EQUAL(real.domain.cq_open(domain, wanted, cq, context), 0);
     PATCH((*cq)->ops, cq)->read = cq_read;
     return 0;
-}
-
-/* The real provider must not see the demands that fi_getinfo added. */
-static struct fi_info *as_offered(const struct fi_info *info) {
-    static struct fi_info copy;
-    static struct fi_domain_attr domain;
-    static struct fi_ep_attr ep;
-    copy = *info, domain = *info->domain_attr, ep = *info->ep_attr;
-    copy.domain_attr = &domain, copy.ep_attr = &ep;
-    if (is_strict) domain.mr_mode = 0, ep.mem_tag_format = 0;
-    return &copy;
 }
 
 static int open_ep(struct fid_domain *domain, struct fi_info *info, struct fid_ep **ep,
                    void *context) {
     if (info->ep_attr->type != FI_EP_RDM) /* the provider's own */
         return real.domain.endpoint(domain, info, ep, context);
-    EXPECT_EQUAL(real.domain.endpoint(domain, as_offered(info), ep, context), 0);
+    EXPECT_EQUAL(real.domain.endpoint(domain, real_offer_for(info), ep, context), 0);
+    test_fabric_counts.endpoints++;
     PATCH((*ep)->msg, msg)->inject = msg_inject;
     ours.msg.send = msg_send;
     ours.msg.recv = msg_receive;
@@ -174,41 +208,17 @@ static int open_ep(struct fid_domain *domain, struct fi_info *info, struct fid_e
 
 static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **domain,
                        void *context) {
-    EXPECT_EQUAL(real.fabric.domain(fabric, as_offered(info), domain, context), 0);
+    EXPECT_EQUAL(real.fabric.domain(fabric, real_offer_for(info), domain, context), 0);
     PATCH((*domain)->ops, domain)->av_open = open_av;
     ours.domain.cq_open = open_cq;
     ours.domain.endpoint = open_ep;
-    if (is_strict) strict_patch_domain(*domain);
+    if (quirks.demands_regions) strict_patch_domain(*domain);
     return 0;
 }
 
 int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context) {
-    EXPECT_EQUAL(REAL(fi_fabric)(attr, fabric, context), 0);
+    chance = random_seed();
+    EXPECT_EQUAL(REAL(fi_fabric)(quirks.name ? real_offer->fabric_attr : attr, fabric, context), 0);
     PATCH((*fabric)->ops, fabric)->domain = open_domain;
     return 0;
 }
-
-int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
-               const struct fi_info *hints, struct fi_info **info) {
-    is_strict = !strcmp(getenv("TEST_FABRIC") ?: "", "strict");
-    chance = random_seed();
-    int result = REAL(fi_getinfo)(version, node, service, flags,
-                                  hints->src_addr ? as_offered(hints) : hints, info);
-    if (result || !is_strict || hints->src_addr) return result;
-    EXPECT_EQUAL(hints->domain_attr->mr_mode & STRICT_MODES, STRICT_MODES);
-    EXPECT(hints->mode & FI_CONTEXT2);
-    for (struct fi_info *offer = *info; offer; offer = offer->next) {
-        offer->domain_attr->mr_mode = STRICT_MODES;
-        offer->rx_attr->size = STRICT_RECEIVE_LIMIT;
-        offer->ep_attr->max_msg_size = STRICT_MESSAGE_LIMIT;
-        offer->ep_attr->mem_tag_format = UINT32_MAX;
-    }
-    return 0;
-}
-
-struct fi_info *fi_dupinfo(const struct fi_info *info) {
-    return REAL(fi_dupinfo)(info);
-}
-void fi_freeinfo(struct fi_info *info) { REAL(fi_freeinfo)(info); }
-const char *fi_strerror(int errnum) { return REAL(fi_strerror)(errnum); }
-uint32_t fi_version(void) { return REAL(fi_version)(); }
