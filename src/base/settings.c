@@ -133,6 +133,11 @@ const struct setting settings_table[] = {
      .is_seconds = true, .may_differ = true, .page = "launchers.md",
      .meaning = "Under `srun` or another MPI's launcher, how many seconds `MPI_Init` waits for the "
                 "other tasks. 0 means for ever."},
+    {"TUTTI_WATCHER", "on", TOPIC_LAUNCHING, .number = &settings.has_watcher,
+     .choices = (const char *const[]){"off", "on", NULL}, .may_differ = true,
+     .page = "launchers.md#the-watcher",
+     .meaning = "Under `srun` or another MPI's launcher, `on` starts a process on each host that "
+                "reports deadlocks and answers `tutti status`."},
     {"TUTTI_SHARED_HEAP", "off", TOPIC_LAUNCHING, .number = &settings.shared_heap,
      .choices = (const char *const[]){"off", "on", NULL}, .may_differ = true, .page = "running.md",
      .meaning = "`on` puts the large `malloc` blocks of the programs that `mpiexec` and `tutti "

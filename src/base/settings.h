@@ -16,6 +16,7 @@ extern struct settings {
     int64_t reduce_by_rank;
     int64_t stall_time, join_timeout, connect_timeout;
     const char *names;
+    int64_t has_watcher;
     int64_t redirect, shared_heap;
     int64_t cuda, cuda_mappings;
     const char *memory_kinds;

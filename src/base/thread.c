@@ -52,6 +52,8 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 
 bool thread_is_library(void) { return is_ours; }
 
+void thread_count_as_ours(int change) { our_count += change; }
+
 /* The folder has two links, and one more for each thread. */
 int thread_count_program(void) {
     struct stat tasks;

@@ -125,9 +125,7 @@ void job_report_spawned_failure(int exit_code) {
     if (launcher && launcher->report_spawned_failure) launcher->report_spawned_failure(exit_code);
 }
 
-void job_answer(const struct probe_answer *answer) {
-    if (launcher->answer) launcher->answer(answer);
-}
+void job_answer(const struct probe_answer *answer) { launcher->answer(answer); }
 bool job_has_launcher(void) { return launcher; }
 
 bool job_post_notice(const struct failure_notice *notice) {

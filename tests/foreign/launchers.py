@@ -1,25 +1,12 @@
 """Real launchers, on a Slurm cluster of two hosts."""
 
-import os
-import sys
 import unittest
-from pathlib import Path
 
-from launch import MPIEXEC, ROOT, run
+import cluster
+from cluster import SRUN, UNPACKED
+from launch import MPIEXEC, run
 from members import ACTOR, DEPARTURES, MEMBER, MembersTest
 
-if not os.environ.get("SLURM_CONF", "").startswith("/run/test-slurm/"):
-    hosts, slurm = ROOT / "tests/testbed/with-hosts", ROOT / "tests/testbed/with-slurm"
-    os.execv(hosts, [hosts, "2", slurm, sys.executable, "-B", *sys.argv])
-
-# Steps of one allocation start at once, where a job may queue behind the last one's clean-up.
-run("salloc", "--no-shell", "--nodes", 2, "--exclusive", check=True)
-SRUN = ("srun", "--jobid", 1, "--overlap")
-
-UNPACKED = Path.home() / ".cache/tutti-launchers"
-RSH = Path(os.environ["TEST_HOME"], "shell")  # Open MPI sends a whole script
-RSH.write_text('#!/bin/sh\nhost=$1\nshift\nexec "$TEST_HOME/enter" "$host" sh -c "$*"\n')
-RSH.chmod(0o755)
 HELLO = (ACTOR, "init", "introduce", "finalize")
 
 
@@ -28,8 +15,6 @@ def world(size):
 
 
 class AnyLauncher:
-    """`command(hosts)` starts a rank on each host of a list such as "1212"."""
-
     def launch(self, hosts, *command):
         return run(*self.command(hosts), *command)
 
@@ -70,19 +55,11 @@ class AnyLauncher:
 
 
 class AnySlurm(AnyLauncher):
-    def command(self, hosts):
-        order = "cyclic" if hosts == "1212" else "block"
-        nodes = ",".join(f"host{number}" for number in sorted(set(hosts)))
-        return (*SRUN, f"--mpi={self.plugin}", "-n", len(hosts), "-w", nodes, "-m", order,
-                "-N", len(set(hosts)), "--ntasks-per-node", hosts.count("1"))
-
     def test_a_rank_that_exits_at_once_after_its_session(self):
         self.assertEqual(self.lines_of(self.leave_session("_exit")), ["received"])
 
 
-class SlurmPmi2(AnySlurm, MembersTest):
-    plugin = "pmi2"
-
+class SlurmPmi2(cluster.SlurmPmi2, AnySlurm, MembersTest):
     def test_a_dead_rank_ends_the_job(self):
         for hosts, death, wait in (("111", "1:raise=9", "receive=1"), ("11", "0:exit=0", "probe"),
                                    ("12", "1:raise=9", "finalize")):
@@ -98,9 +75,7 @@ class SlurmPmi2(AnySlurm, MembersTest):
         self.assert_fails(done, f"use srun --mpi=pmi2 -n 2 {ACTOR}", 16)
 
 
-class SlurmPmix(AnySlurm, MembersTest):
-    plugin = "pmix"
-
+class SlurmPmix(cluster.SlurmPmix, AnySlurm, MembersTest):
     def test_handlers_and_environment_stay(self):
         done = run(*self.command("1"), ACTOR, "describe", "init", "describe", "finalize")
         before, after = (line.split(", ") for line in done.stdout.splitlines())
@@ -112,12 +87,7 @@ class SlurmPmix(AnySlurm, MembersTest):
 
 
 @unittest.skipUnless(UNPACKED.exists(), "scripts/unpack-launchers has not been run")
-class Hydra(AnyLauncher, MembersTest):
-    def command(self, hosts):
-        return (UNPACKED / "hydra", "-launcher", "rsh", "-launcher-exec", RSH, "-n", len(hosts),
-                "-hosts", "host1:2,host2:2" if hosts == "1122" else
-                ",".join(f"host{number}" for number in sorted(set(hosts))))
-
+class Hydra(cluster.Hydra, AnyLauncher, MembersTest):
     def test_a_port_and_two_programs(self):
         done = run(UNPACKED / "hydra", "-pmi-port", "-n", 1, MEMBER, ":", "-n", 2, MEMBER)
         self.assertEqual([member["app"] for member in self.members_of(done, "111")], [0, 1, 1])
@@ -137,15 +107,7 @@ class Hydra(AnyLauncher, MembersTest):
 
 
 @unittest.skipUnless(UNPACKED.exists(), "scripts/unpack-launchers has not been run")
-class OpenMpi(AnyLauncher, MembersTest):
-    mpirun = (UNPACKED / "open-mpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
-              "--mca", "plm_rsh_agent", RSH, "-x", "LSAN_OPTIONS")
-
-    def command(self, hosts):
-        slots = ",".join(f"host{number}:{hosts.count(number)}" for number in sorted(set(hosts)))
-        order = "node" if hosts == "1212" else "slot"
-        return (*self.mpirun, "-n", len(hosts), "--host", slots, "--map-by", order)
-
+class OpenMpi(cluster.OpenMpi, AnyLauncher, MembersTest):
     def test_two_programs(self):
         done = run(*self.mpirun, "-n", 1, MEMBER, ":", "-n", 2, "-x", "LSAN_OPTIONS", MEMBER)
         self.assertEqual([member["app"] for member in self.members_of(done, "111")], [0, 1, 1])

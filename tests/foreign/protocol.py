@@ -121,6 +121,20 @@ class Protocol(MembersTest):
         done = Server([command] * 2, "(vector,(0,2,1))", env={"TUTTI_INTERFACE": "lo"}).run()
         self.assertEqual(self.lines_of(done), [])
 
+    def test_a_slow_fence_is_no_deadlock(self):
+        class Slow(Server):
+            arrivals = 0
+
+            def arrive(self, line):
+                self.arrivals += 1
+                if self.arrivals == 3 * self.size:  # the first fence of MPI_Finalize
+                    time.sleep(2.5)
+                super().arrive(line)
+
+        server = Slow([[ACTOR, "init", "finalize"]] * 2, "(vector,(0,2,1))",
+                      env={"TUTTI_INTERFACE": "lo"})
+        self.assertEqual((self.lines_of(server.run()), server.arrivals), ([], 4 * 2))
+
     def test_random_layouts(self):
         draw, keys = random.Random(int(os.environ.get("TEST_SEED", 1))), set()
         for _ in range(8):

@@ -1,6 +1,7 @@
-foreach(topic deadlocks innocents places stalls status)
+foreach(topic deadlocks innocents launched places stalls status)
   script_test(${topic}.py stuck.c)
 endforeach()
+set_tests_properties(hangs/launched PROPERTIES SKIP_RETURN_CODE 77)
 add_library(test_halo SHARED halo.c)
 target_link_libraries(test_halo PRIVATE mpi_abi)
 target_link_libraries(test_hangs_stuck PRIVATE test_halo)

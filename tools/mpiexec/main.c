@@ -1,6 +1,7 @@
 /* mpiexec is two processes. This one, the front, relays output and signals; its child, the agent,
  * runs the ranks. If either is killed, the other kills the job. Each further host has the same
  * pair, whose agent sends the output here. */
+#include "job/foreign/watcher.h"
 #include "mpiexec/agents/agent.h"
 #include "mpiexec/agents/callback.h"
 #include "mpiexec/agents/remote.h"
@@ -14,6 +15,7 @@
 #include "mpiexec/stdio/output.h"
 #include "mpiexec/stdio/pipes.h"
 #include "mpiexec/stdio/sink.h"
+#include "mpiexec/watcher/watcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -106,6 +108,10 @@ int main(int argc, char **argv) {
     fill_standard_descriptors();
     argv = copy_command_line(argc, argv);
     setvbuf(stderr, NULL, _IOLBF, 0); /* so that each message is one write */
+    if (argc > 1 && !strcmp(argv[1], WATCHER_OPTION)) {
+        watcher_run(argc > 2);
+        _exit(EXIT_SUCCESS);
+    }
     bool is_root = argc < 2 || strcmp(argv[1], REMOTE_AGENT_OPTION) != 0;
     bool calls_back = !is_root && argc > 3 && !strcmp(argv[2], CALLBACK_OPTION);
     if (is_root) prepare_job(argc, argv);

@@ -11,7 +11,8 @@
 static const char help[] =
     "Usage: tutti status [--all] [PID]\n"
     "Shows what each rank of a running job is doing, without stopping it. PID is the process\n"
-    "number of its mpiexec. Without one, shows all your jobs that were started on this host.\n"
+    "number of its mpiexec or, under another launcher, of its first rank on this host. Without\n"
+    "one, shows all your jobs whose mpiexec is on this host, or that another launcher runs here.\n"
     "\n"
     "  --all   give every rank its own line\n";
 
@@ -38,7 +39,8 @@ static bool show_job(const char *name, int pid, enum report_style style) {
     bool has_answered = is_ours && bootstrap_send(connection, &(uint8_t){style}, 1, NULL) &&
                         bootstrap_receive(connection, &(char){0}, 1, files);
     bool is_silent = is_ours && !has_answered && errno == EAGAIN;
-    if (is_silent) printf("job %d: its mpiexec does not answer, and may be suspended\n", pid);
+    if (is_silent)
+        printf("job %d: there is no answer; it may have been stopped with SIGSTOP\n", pid);
     if (has_answered) print_file(*files);
     for (int i = 0; has_answered && i < 2; i++) close(files[i]);
     close(connection);
@@ -84,6 +86,11 @@ void status(int argc, char **argv) {
     }
     free(names);
     if (shown) return;
-    if (wanted) errx(EXIT_FAILURE, "process %d is no running mpiexec of yours", wanted);
-    errx(EXIT_FAILURE, "you have no job that mpiexec started on this host");
+    if (wanted)
+        errx(EXIT_FAILURE,
+             "process %d is no running mpiexec of yours, nor the first rank here of another "
+             "launcher's job",
+             wanted);
+    errx(EXIT_FAILURE,
+         "you have no job whose mpiexec is on this host, or that another launcher runs here");
 }

@@ -3,8 +3,8 @@
 #include "base/lock.h"
 #include "comm/dynamic/port_name.h"
 #include "job/job.h"
+#include "job/launch/prefix.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -79,20 +79,6 @@ void offspring_adopt(pid_t launcher) {
     tables_unlock();
 }
 
-/* The library is in the prefix's lib, or in a folder below that. */
-static int find_mpiexec(char *path) {
-    Dl_info library;
-    char folder[PATH_MAX];
-    if (!dladdr(&children, &library) || !realpath(library.dli_fname, folder)) *folder = '\0';
-    for (char *slash; (slash = strrchr(folder, '/'));) {
-        *slash = '\0';
-        if (snprintf(path, PATH_MAX, "%s/bin/tutti", folder) < PATH_MAX && !access(path, X_OK) &&
-            snprintf(path, PATH_MAX, "%s/bin/mpiexec", folder) < PATH_MAX)
-            return MPI_SUCCESS;
-    }
-    return error_new(MPI_ERR_SPAWN, "there is no bin/mpiexec beside the library's folder");
-}
-
 /* The secret must not be on a command line, which every user can read. */
 static char **make_environment(char *variable) {
     size_t count = 0;
@@ -124,8 +110,8 @@ static int run(const char *path, char *const *words, char **environment, pid_t *
 int offspring_start(char *const *words, const char *port_name, pid_t *launcher) {
     reap(WNOHANG);
     char path[PATH_MAX], variable[sizeof PARENT_VARIABLE + PORT_NAME_BYTES];
-    int error = find_mpiexec(path);
-    if (error) return error;
+    if (!prefix_find_mpiexec(path))
+        return error_new(MPI_ERR_SPAWN, "there is no bin/mpiexec beside the library's folder");
     snprintf(variable, sizeof variable, PARENT_VARIABLE "%s", port_name);
     char **environment = make_environment(variable);
     int cause = environment ? run(path, words, environment, launcher) : ENOMEM;

@@ -35,6 +35,11 @@ struct packet_counts {
     uint64_t balance; /* sent, less received */
 };
 
+/* Of another launcher's fences, whose ends travel by a road that no count of packets covers. */
+struct fence_counts {
+    uint32_t begun, ended;
+};
+
 /* Of the time since a thread was last asked for this, in nanoseconds. */
 struct idleness {
     bool is_idle; /* it has only polled or waited, and its process has moved no message */
@@ -50,6 +55,7 @@ struct probe_answer {
      */
     int32_t thread_count;
     struct packet_counts packets;
+    struct fence_counts fences;
     struct idleness idleness;
     int64_t waited; /* nanoseconds */
     struct wait_description description;

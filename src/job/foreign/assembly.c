@@ -5,6 +5,7 @@
 #include "job/foreign/handover.h"
 #include "job/foreign/layout.h"
 #include "job/foreign/store.h"
+#include "job/foreign/watcher.h"
 #include "job/job.h"
 #include "job/launch/bootstrap.h"
 
@@ -16,10 +17,11 @@
 
 #define RECORD_KEY "tutti-record"
 
-/* What each host's leader publishes. Rank 0's key and secret become the job's. */
+/* What each host's leader publishes. Rank 0's key, secret and invitation become the job's. */
 struct record {
     struct bootstrap_version version; /* stays first in every release */
     uint64_t key, secret[2];
+    struct watcher_invitation invitation;
     uint64_t socket_name;
 };
 
@@ -58,11 +60,15 @@ static int count_followers(struct job_layout layout) {
     return count;
 }
 
+static bool spans_hosts(struct job_layout layout) { return count_followers(layout) + 1 < job.size; }
+
 static int lead(struct job_layout layout, int *memory_file) {
     struct record own, first;
     if (getrandom(&own, sizeof own, 0) != sizeof own)
         return error_new(MPI_ERR_OTHER, "cannot draw the job's key: %s", strerror(errno));
     own.version = bootstrap_version();
+    own.invitation = (struct watcher_invitation){0};
+    watcher_start(job.rank == 0 && spans_hosts(layout) ? &own.invitation : NULL);
     int listener = handover_listen(own.socket_name);
     if (listener < 0)
         return error_new(MPI_ERR_OTHER, "cannot open a socket for this host's ranks: %s",
@@ -71,7 +77,9 @@ static int lead(struct job_layout layout, int *memory_file) {
     if (!error) error = meet(&first);
     if (!error) error = make_memory(layout, &first, memory_file);
     if (!error) error = handover_give(listener, count_followers(layout), *memory_file);
+    if (!error) watcher_brief(&first.invitation, *memory_file, listener);
     close(listener);
+    if (!error) watcher_join(handover_call_again(own.socket_name));
     return error;
 }
 
@@ -79,7 +87,9 @@ static int follow(int leader, int *memory_file) {
     struct record record;
     int error = meet(&record);
     if (!error && leader != 0) error = read_record(leader, &record);
-    return error ? error : handover_take(record.socket_name, leader, memory_file);
+    if (!error) error = handover_take(record.socket_name, leader, memory_file);
+    if (!error) watcher_join(handover_call_again(record.socket_name));
+    return error;
 }
 
 int assembly_join(int *memory_file) {

@@ -129,10 +129,10 @@ int handover_give(int listener, int follower_count, int memory_file) {
     return error;
 }
 
-static bool call_leader(int connection, uint64_t name) {
+static bool call_leader(int connection, uint64_t name, int64_t deadline) {
     struct sockaddr_un address;
     socklen_t length = bootstrap_address(spell(name).text, &address);
-    struct timeval limit = {.tv_sec = (deadline_from_now() - clock_nanoseconds()) / SECOND + 1};
+    struct timeval limit = {.tv_sec = (deadline - clock_nanoseconds()) / SECOND + 1};
     setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     if (TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length))) return false;
     errno = EACCES;
@@ -156,7 +156,7 @@ static int follow(int connection, int *memory_file) {
 
 int handover_take(uint64_t name, int leader, int *memory_file) {
     int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    int error = connection >= 0 && call_leader(connection, name)
+    int error = connection >= 0 && call_leader(connection, name, deadline_from_now())
                     ? follow(connection, memory_file)
                     : error_new(MPI_ERR_OTHER,
                                 "cannot reach rank %d, which the launcher put on this host (%s); a "
@@ -164,4 +164,15 @@ int handover_take(uint64_t name, int leader, int *memory_file) {
                                 leader, strerror(errno));
     if (connection >= 0) close(connection);
     return error;
+}
+
+int handover_call_again(uint64_t name) {
+    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (connection < 0) return -1;
+    if (call_leader(connection, name, clock_nanoseconds() + SECOND) &&
+        !setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){0},
+                    sizeof(struct timeval)))
+        return connection;
+    close(connection);
+    return -1;
 }

@@ -12,3 +12,6 @@ int handover_listen(uint64_t name);
 
 int handover_give(int listener, int follower_count, int memory_file);
 int handover_take(uint64_t name, int leader, int *memory_file);
+
+/* Calls the listener once more, which the watcher has by now. Returns the connection, or -1. */
+int handover_call_again(uint64_t name);

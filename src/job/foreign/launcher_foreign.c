@@ -1,6 +1,7 @@
 /* Being started by srun, Hydra, Open MPI's mpirun, or whatever else offers a store. */
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/flush.h"
 #include "base/thread.h"
 #include "job/foreign/announcement.h"
 #include "job/foreign/assembly.h"
@@ -8,6 +9,7 @@
 #include "job/foreign/lineage.h"
 #include "job/foreign/roll.h"
 #include "job/foreign/store.h"
+#include "job/foreign/watcher.h"
 #include "job/launch/bootstrap.h"
 #include "job/launch/launcher.h"
 #include "job/process/process.h"
@@ -24,7 +26,7 @@ static enum { NEVER_CONNECTED, CONNECTED, DISCONNECTED } state;
 
 static pthread_t fence_thread;
 static bool has_fence_thread;
-static _Atomic bool is_fence_pending;
+static _Atomic uint32_t fences_begun, fences_ended;
 
 /* PMI comes first, because its socket shows that it is not left over from an outer launcher. */
 static const struct store *offered_store(void) {
@@ -89,7 +91,7 @@ static int fetch_address(int rank) {
 static void *run_fence(void *unused) {
     int error = store->fence(DEADLINE_NONE);
     if (error) job_abort(EXIT_FAILURE, error_message(error));
-    is_fence_pending = false;
+    fences_ended++;
     doorbell_ring(job.self);
     return unused;
 }
@@ -101,32 +103,82 @@ static void join_fence_thread(void) {
 
 static void fence_begin(void) {
     join_fence_thread();
-    is_fence_pending = true;
+    fences_begun++;
     int error = thread_start(&fence_thread, "tutti-fence", run_fence, NULL);
     if (error) job_abort(EXIT_FAILURE, error_message(error));
     has_fence_thread = true;
 }
 
-static bool fence_is_over(void) { return !is_fence_pending; }
+static bool fence_is_over(void) { return fences_ended == fences_begun; }
+
+static void answer(const struct probe_answer *given) {
+    struct probe_answer counted = *given;
+    counted.fences = (struct fence_counts){fences_begun, fences_ended};
+    if (watcher_is_present()) launcher_own.answer(&counted);
+}
+
+static bool loses_exit_status(void) {
+    return store->forgets_exit_status && store->forgets_exit_status();
+}
+
+/* The watcher has given the reason, and one rank of each host comes here. */
+static _Noreturn void end_for_watcher(int exit_status) {
+    flush_output();
+    deadline_await_reader(STDOUT_FILENO);
+    bool is_over = (state != CONNECTED || loses_exit_status()) && roll_dismiss(exit_status);
+    if (!is_over && state == CONNECTED) {
+        if (node_memory->this_host) job_let_others_explain(); /* one request is enough */
+        if (store->abort(exit_status)) roll_excuse_self();
+    }
+    _exit(exit_status);
+}
+
+static void exit_if_dismissed(void) {
+    int exit_status;
+    if (watcher_claim_dismissal(&exit_status)) end_for_watcher(exit_status);
+    if (roll_is_dismissed(&exit_status)) {
+        fflush(stdout);
+        _exit(exit_status);
+    }
+}
+
+/* After a report that ends the job. Returns only if the watchers fail to do that. */
+static void await_dismissal(void) {
+    int64_t seconds = node_memory->is_profiled ? 60 : 10;
+    int64_t deadline = clock_nanoseconds() + seconds * SECOND;
+    while (watcher_is_worth_waiting_for() && clock_nanoseconds() < deadline) exit_if_dismissed();
+}
+
+static _Noreturn void end_for_death(int rank, const struct probe_answer *wait) {
+    flush_output();
+    if (node_memory->dismissal || (watcher_is_present() && launcher_own_report_death(rank, wait)))
+        await_dismissal();
+    char message[64];
+    snprintf(message, sizeof message, "rank %d has ended without calling MPI_Finalize", rank);
+    job_abort(EXIT_FAILURE, message);
+}
 
 /* If the launcher is already killing the ranks, the pause keeps this from blaming its first. */
 static void note_death(int rank) {
     if (node_memory->ranks[rank].is_resting)
         return node_memory_set_stage(node_memory, rank, STAGE_EXITED);
     nanosleep(&(struct timespec){.tv_nsec = 100 * MILLISECOND}, NULL);
-    char message[64];
-    snprintf(message, sizeof message, "rank %d has ended without calling MPI_Finalize", rank);
-    job_abort(EXIT_FAILURE, message);
+    end_for_death(rank, &(struct probe_answer){.site = *call_site_here()});
 }
 
+static bool abandon(int rank, const struct probe_answer *wait) {
+    if (process_stage(rank) == STAGE_GONE) end_for_death(rank, wait);
+    if (watcher_is_present() && launcher_own.abandon(rank, wait)) await_dismissal();
+    return false;
+}
+
+/* The roll covers this host, and the watchers tell of the others. */
 static void watch(void) {
-    int exit_status;
-    if (roll_is_dismissed(&exit_status)) {
-        fflush(stdout);
-        _exit(exit_status);
-    }
+    exit_if_dismissed();
     int dead = roll_call();
     if (dead != ROLL_NOBODY) note_death(dead);
+    for (int rank = 0; node_memory->gone && rank < job.size; rank++)
+        if (process_stage(rank) == STAGE_GONE) note_death(rank);
 }
 
 static void disconnect(void) {
@@ -141,8 +193,14 @@ static void rest(void) {
     if (job.host_count == 1) disconnect();
 }
 
+static void resume(void) {
+    if (watcher_is_present()) launcher_own.resume();
+}
+
+/* A rank at rest has taken no part in the last fences, so the other hosts must hear of its end. */
 static void leave(void) {
     join_fence_thread();
+    if (!job.self->is_resting && watcher_is_present()) launcher_own.leave();
     roll_excuse_self();
     disconnect();
 }
@@ -159,8 +217,7 @@ __attribute__((destructor)) static void warn_of_early_exit(void) {
 
 /* Where the launcher would lose the status, ranks that are inside MPI exit with it themselves. */
 static bool ends_without_launcher(int exit_status) {
-    return store->forgets_exit_status && store->forgets_exit_status() && node_memory &&
-           job.host_count == 1 && roll_dismiss(exit_status);
+    return loses_exit_status() && node_memory && job.host_count == 1 && roll_dismiss(exit_status);
 }
 
 /* Launchers drop an abort's message, and any output that they have not read yet. */
@@ -172,6 +229,7 @@ static bool abort_job(int exit_code, const char *message) {
         return false;
     }
     dprintf(STDERR_FILENO, "tutti: rank %d: %s\n", job.rank, message);
+    if (watcher_is_present()) launcher_own.leave(); /* so that this rank's end is no further news */
     deadline_await_reader(STDERR_FILENO);
     deadline_await_reader(STDOUT_FILENO);
     if (ends_without_launcher(exit_status) || store->abort(exit_status)) roll_excuse_self();
@@ -186,6 +244,9 @@ const struct launcher launcher_foreign = {.is_present = is_present,
                                           .fence_is_over = fence_is_over,
                                           .watch = watch,
                                           .note_death = note_death,
+                                          .answer = answer,
+                                          .resume = resume,
                                           .rest = rest,
                                           .leave = leave,
-                                          .abort = abort_job};
+                                          .abort = abort_job,
+                                          .abandon = abandon};

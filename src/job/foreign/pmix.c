@@ -2,6 +2,7 @@
  * opens its client library, and uses only calls and structures that versions 2 to 5 share. */
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/thread.h"
 #include "job/foreign/deadline.h"
 #include "job/foreign/store.h"
 #include "job/job.h"
@@ -29,6 +30,8 @@ static pmix_proc_t self;
 
 static sem_t fence_end;
 static pmix_status_t fence_status;
+static pthread_t fence_caller;
+static bool has_counted_thread; /* the library's, which must not pass for one that could call MPI */
 
 static bool is_offered(void) { return getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK"); }
 
@@ -150,6 +153,10 @@ static int get(int rank, const char *key, char text[STORE_TEXT_LIMIT]) {
 
 static void note_fence_end(pmix_status_t status, void *unused) {
     (void)unused;
+    if (!has_counted_thread && !pthread_equal(pthread_self(), fence_caller)) {
+        has_counted_thread = true;
+        thread_count_as_ours(1);
+    }
     fence_status = status;
     sem_post(&fence_end);
 }
@@ -158,6 +165,7 @@ static void note_fence_end(pmix_status_t status, void *unused) {
  * with nothing to collect it is needed: under Slurm, a fence without it may end too early. */
 static int fence(int64_t deadline) {
     static pmix_info_t collect = {PMIX_COLLECT_DATA, .value = {PMIX_BOOL, .data.flag = true}};
+    fence_caller = pthread_self();
     pmix_status_t status = pmix.Fence_nb(NULL, 0, &collect, 1, note_fence_end, NULL);
     if (status == PMIX_OPERATION_SUCCEEDED) return MPI_SUCCESS;
     if (status == PMIX_SUCCESS) {
@@ -169,7 +177,10 @@ static int fence(int64_t deadline) {
     return check(status, "wait for the other tasks");
 }
 
-static void disconnect(void) { pmix.Finalize(NULL, 0); }
+static void disconnect(void) {
+    if (has_counted_thread) thread_count_as_ours(-1);
+    pmix.Finalize(NULL, 0);
+}
 
 static bool request_abort(int exit_status) {
     return pmix.Abort(exit_status, NULL, NULL, 0) == PMIX_SUCCESS;

@@ -43,6 +43,7 @@ enum bootstrap_kind {
     BOOTSTRAP_RESUMED, /* it has opened a session since */
     BOOTSTRAP_ABORTED,
     BOOTSTRAP_ABANDONED, /* the answer describes the wait */
+    BOOTSTRAP_BEREAVED,  /* likewise; it tells a watcher of a rank that has died */
     BOOTSTRAP_AT_FENCE,
     BOOTSTRAP_ADDRESS, /* its own is in node memory */
     BOOTSTRAP_WANTS_ADDRESS,

@@ -22,8 +22,8 @@ struct launcher {
     void (*watch)(void);
     void (*note_death)(int rank);
 
-    void (*report_spawned_failure)(int exit_code);     /* NULL if the job cannot spawn */
-    void (*answer)(const struct probe_answer *answer); /* NULL if it never asks */
+    void (*report_spawned_failure)(int exit_code); /* NULL if the job cannot spawn */
+    void (*answer)(const struct probe_answer *answer);
     /* NULL if the launcher cannot do these, or has no use for them. */
     void (*post_notice)(const struct failure_notice *notice);
     void (*note_scratch_file)(const char *path);
@@ -39,6 +39,10 @@ struct launcher {
 };
 
 extern const struct launcher launcher_own, launcher_foreign;
+
+/* Has launcher_own's reports go to a watcher, at the other end of this line. */
+void launcher_own_use_line(int line);
+bool launcher_own_report_death(int rank, const struct probe_answer *wait);
 
 /* The variable's value, or -1 if it has none. */
 long launcher_environment_number(const char *name);

@@ -213,6 +213,12 @@ static bool report_abandoned(int rank, const struct probe_answer *wait) {
     return report_wait(BOOTSTRAP_ABANDONED, rank, wait);
 }
 
+void launcher_own_use_line(int line) { launcher_line = line; }
+
+bool launcher_own_report_death(int rank, const struct probe_answer *wait) {
+    return report_wait(BOOTSTRAP_BEREAVED, rank, wait);
+}
+
 const struct launcher launcher_own = {.is_present = is_present,
                                       .join = join,
                                       .publish_address = publish_address,

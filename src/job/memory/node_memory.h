@@ -54,6 +54,7 @@ struct node_header {
     bool is_profiled;          /* it has --profile */
     uint64_t secret[2];        /* which the launcher draws, and every network packet must show */
     _Atomic uint32_t question; /* see probe_answer.h */
+    _Atomic int32_t dismissal; /* from a watcher: 1 + an exit status; -1 once a rank sees to it */
     int64_t notice_capacity;   /* of the log of failure notices, which is at the end of `bytes` */
     int64_t sections[NODE_SECTION_COUNT]; /* their offsets */
     /* The offsets of what is made only once some rank needs it, or 0. */

@@ -8,6 +8,7 @@
 #include "mpiexec/diagnosis/deadlock_detector.h"
 #include "mpiexec/diagnosis/leftovers.h"
 #include "mpiexec/diagnosis/probe.h"
+#include "mpiexec/diagnosis/status.h"
 #include "mpiexec/events.h"
 #include "mpiexec/fail.h"
 #include "mpiexec/options/options.h"
@@ -193,6 +194,7 @@ int agent_run(bool is_root, int front, const sigset_t *signals) {
     bool is_tied = tie_group_to_agent(tie);
     tree_open(is_root, take_message);
     if (is_root) launch_start(options.plan, options.host_of, options.exported);
+    if (is_root) status_listen(getppid());
     if (is_root) detector_open(launches, pipes_say);
     supervise();
 

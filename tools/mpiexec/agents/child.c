@@ -37,7 +37,7 @@ static void skip_chatter(struct child *child, size_t length) {
 static void fail(struct child *child, char *event) {
     if (child->stage == CHILD_CALLED) skip_chatter(child, child->link.received.length);
     char *said = command_what_it_said(child->command);
-    if (child->stage < CHILD_DONE)
+    if (child->stage < CHILD_DONE && !remote.only_watches)
         verdict_record(VERDICT_FATAL, EXIT_FAILURE, "%s host %s: `%s` %s%s%s",
                        child->stage == CHILD_CALLED ? "cannot start on" : "lost", child->host,
                        child->command->text, event, *said ? "; it said: " : "", said);

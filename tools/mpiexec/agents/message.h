@@ -22,7 +22,8 @@ enum message_kind {
     MESSAGE_FAILURE_NOTICE, /* number: the round; payload: the notice */
     MESSAGE_PMI_OVER,       /* a barrier; payload: the keys and values put before it */
     MESSAGE_RELEASE,        /* a debugger has attached to the ranks */
-    MESSAGE_FINISH,         /* all ranks have ended */
+    MESSAGE_FINISH,         /* all ranks have ended; to a watcher, number: an exit code */
+    MESSAGE_STATUS,         /* number: a style; payload: the text that a watcher has asked for */
     MESSAGE_KILL,           /* all ranks are to be ended */
 
     /* To the root. */
@@ -36,6 +37,9 @@ enum message_kind {
     MESSAGE_STARTED,     /* rank; number: its process */
     MESSAGE_LEFTOVERS,   /* rank; payload: a text that says what they are */
     MESSAGE_PMI_ARRIVED, /* rank, at a barrier; payload: its host's new keys and values */
+
+    MESSAGE_STATUS_WANTED, /* in place of a rank, the watcher; number: a style */
+    MESSAGE_COLLECTED,     /* a watcher's answer to MESSAGE_KILL */
 
     MESSAGE_POST,           /* rank; payload: a failure notice that it posts */
     MESSAGE_ADDRESS,        /* rank; payload: its address */

@@ -38,6 +38,14 @@ void remote_configure(const char *shell) {
     read_number("TUTTI_HOST_TIMEOUT", LEAST_TIMEOUT, MOST_TIMEOUT, &remote.host_timeout);
 }
 
+/* Watchers call back as the agents of a Slurm step do. Lost hosts are their launcher's business. */
+void remote_configure_watchers(void) {
+    remote.only_watches = true;
+    remote.system = BATCH_SLURM;
+    remote.fanout = MOST_RANKS;
+    remote.host_timeout = MOST_TIMEOUT;
+}
+
 void remote_encode(struct bytes *bytes) {
     bytes_add_text(bytes, remote.shell);
     bytes_add_number(bytes, (int32_t)remote.system);

@@ -10,6 +10,7 @@ extern struct remote {
     enum batch_system system; /* whose command is used */
     int fanout;
     int launch_timeout, host_timeout; /* in seconds */
+    bool only_watches;                /* the agents are watchers, whose loss is no fault */
 } remote;
 
 /* The first argument of mpiexec on another host. */
@@ -17,6 +18,7 @@ extern struct remote {
 
 /* `shell` is as options.remote_shell. Exits if a setting cannot be used. */
 void remote_configure(const char *shell);
+void remote_configure_watchers(void);
 void remote_encode(struct bytes *bytes);
 void remote_decode(struct reader *reader);
 

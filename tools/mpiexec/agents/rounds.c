@@ -88,6 +88,18 @@ static struct round *round_create(struct launch *launch) {
     return round;
 }
 
+void rounds_adopt(struct launch *launch, int memory_file) {
+    struct round *round = launch->rounds->oldest = must_allocate(1, sizeof *round);
+    round->memory_file = memory_file;
+    int error = node_memory_map(memory_file, &round->memory);
+    if (error) errx(EXIT_FAILURE, "%s", error_message(error));
+    round->number = launch->rounds->made_count++;
+    round->unfinished = launch->rounds->unretired_count;
+    round->fence = fence_create(launch, round->number, round->memory);
+    round->directory =
+        (struct directory){launch, round->number, round->memory, .memory_file = memory_file};
+}
+
 /* NULL if the round is over on this host. */
 static struct round *round_numbered(struct launch *launch, int number) {
     struct round **link = &launch->rounds->oldest;

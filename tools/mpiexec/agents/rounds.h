@@ -28,6 +28,9 @@ enum departure {
 
 void rounds_open(struct launch *launch);
 
+/* Makes a round of node memory that the ranks have made themselves. */
+void rounds_adopt(struct launch *launch, int memory_file);
+
 /* The round that the rank is in, or will enter next. */
 struct round *rounds_current(struct launch *launch, int rank);
 

@@ -138,11 +138,25 @@ void tree_grow(const struct host **host_of, int rank_count, int32_t *agent_of) {
     free(own_node);
 }
 
+void tree_open_port(void) { callback_open(take_callback); }
+char *tree_name_watcher(int agent) { return must_format("watcher-%d", agent); }
+const struct child *tree_child(int agent) { return child_towards(agent); }
+
+void tree_await_watchers(int count) {
+    static struct command none = {.errors = -1};
+    for (int agent = 1; agent <= count; agent++) {
+        struct host host = {.name = tree_name_watcher(agent)};
+        start_child(agent, &host);
+        child_use_command(children[agent - 1], &none);
+        free(host.name);
+    }
+}
+
 static bool take_setup(const struct message *message) {
     struct reader reader = reader_of(message);
     remote_decode(&reader);
     struct host host = decode_host(&reader);
-    own_host = must_format("%s", host.name ?: "");
+    own_host = must_format("%s", remote.only_watches ? hosts_own_name() : host.name ?: "");
     if (host.interface) own_interface = must_format("%s", host.interface);
     own_agent = message->number;
     return message->kind == MESSAGE_SETUP && own_agent > ROOT_AGENT && !reader.has_failed;
@@ -188,6 +202,7 @@ static int take_over(int stream) {
 void tree_open(bool as_root, bool (*taker)(const struct message *)) {
     is_root = as_root;
     take = taker;
+    if (remote.only_watches) next_heartbeat = never;
     if (is_root) return;
     int in = take_over(STDIN_FILENO), out = take_over(STDOUT_FILENO);
     link_open(&parent, in, out, hear_parent, NULL);

@@ -21,6 +21,15 @@ const char *tree_own_interface(void); /* the host's ifhn=, or NULL */
 /* At the root: starts an agent on each host, and finds the number of each rank's. */
 void tree_grow(const struct host **host_of, int rank_count, int32_t *agent_of);
 
+/* At a root that is a watcher, in place of that: opens the port, and then expects so many callers.
+ * Each gives the name of its number. The caller frees that. */
+void tree_open_port(void);
+void tree_await_watchers(int count);
+char *tree_name_watcher(int agent);
+
+/* The child by which an agent is reached, or NULL. */
+const struct child *tree_child(int agent);
+
 void tree_send_up(struct message message);
 void tree_send_down(int to, struct message message);
 

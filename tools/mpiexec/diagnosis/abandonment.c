@@ -2,6 +2,7 @@
 
 #include "mpiexec/diagnosis/source_lines.h"
 #include "mpiexec/fail.h"
+#include "mpiexec/verdict.h"
 
 char *abandonment_describe(struct probe_answer *wait) {
     static bool has_described;
@@ -15,4 +16,13 @@ char *abandonment_describe(struct probe_answer *wait) {
                               *text ? " (" : "", text, *text ? ")" : "");
     source_lines_forget();
     return words;
+}
+
+void abandonment_note_death(int dead, int witness, struct probe_answer *wait) {
+    char *words = abandonment_describe(wait),
+         *clause = must_format(", while rank %d is%s", witness, words);
+    verdict_record(VERDICT_FATAL, EXIT_FAILURE, "rank %d has ended without calling MPI_Finalize%s",
+                   dead, *words ? clause : "");
+    free(clause);
+    free(words);
 }

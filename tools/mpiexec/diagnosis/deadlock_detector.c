@@ -2,7 +2,9 @@
  * and whatever could help it would ring. Suppose that every thread says so in two probes in a row,
  * that no doorbell has rung between them, and that each packet sent has been received. Then all
  * were idle at one moment with nothing on its way, and that lasts for ever. No clock enters into
- * this, so a slow rank or network cannot be accused. A third probe brings the details. */
+ * this, so a slow rank or network cannot be accused. A third probe brings the details.
+ *
+ * The end of another launcher's fence is on its way from when all ranks have begun that fence. */
 #include "mpiexec/diagnosis/deadlock_detector.h"
 
 #include "base/clock.h"
@@ -30,6 +32,7 @@ static struct launch *watched;
 static enum purpose purpose;
 static uint32_t question;
 static struct tally total, previous;
+static struct { uint32_t ended, lost; } excused;
 static struct bytes snapshots;
 static int64_t began, next_check, give_up_at, timeout_at = never;
 
@@ -49,7 +52,6 @@ void detector_open(struct launch *launch, void (*say)(const char *lines)) {
     stall.limit = min64(settings.stall_time, INT32_MAX) * SECOND;
     stall.idle_since = began;
     stall.next_sample = stall.limit ? began + stall.limit / SAMPLES_PER_STALL : never;
-    status_listen();
 }
 
 static void ask(enum purpose next) {
@@ -58,7 +60,7 @@ static void ask(enum purpose next) {
     if (purpose >= LAST_CHECK && purpose != SAMPLE) question |= QUESTION_WANTS_DETAILS;
     if (purpose >= SAMPLE) question |= QUESTION_WANTS_IDLENESS;
     previous = total;
-    total = (struct tally){0};
+    total = tally_of_none();
     snapshots.length = 0;
     give_up_at = clock_nanoseconds() + patience_with_hosts;
     if (watched->host_of)
@@ -84,20 +86,37 @@ bool detector_take(const struct message *message) {
     total.stuck_count += tally.stuck_count;
     total.fingerprint += tally.fingerprint;
     total.packet_balance += tally.packet_balance;
+    tally_add_fences(&total, tally.fences);
     return true;
 }
 
-static bool has_heard_all(void) { return total.rank_count == (uint32_t)watched->plan.rank_count; }
+void detector_excuse(int ended_count, int lost_count) {
+    excused.ended = (uint32_t)ended_count;
+    excused.lost = (uint32_t)lost_count;
+}
+
+static int count_unheard(void) {
+    return watched->plan.rank_count - (int)(total.rank_count + excused.ended);
+}
+
+static bool has_heard_all(void) { return count_unheard() <= (int)excused.lost; }
 
 static bool is_stuck(void) {
     bool is_unchanged =
         total.fingerprint == previous.fingerprint && total.stuck_count == previous.stuck_count;
-    return has_heard_all() && total.stuck_count && !total.busy_count && !total.packet_balance &&
-           (purpose == FIRST_CHECK || is_unchanged);
+    bool is_still = !total.packet_balance && total.fences.begun == total.fences.ended;
+    return !count_unheard() && !excused.lost && total.stuck_count && !total.busy_count &&
+           is_still && (purpose == FIRST_CHECK || is_unchanged);
 }
 
 static char *make_report(enum report_style style) {
-    return report_make(snapshots, watched->plan.rank_count, style);
+    char *report = report_make(snapshots, watched->plan.rank_count, style);
+    int count = count_unheard();
+    if (count <= 0 || !snapshots.length) return report;
+    char *whole = must_format("%s  on hosts that have not answered\n    %d rank%s\n", report, count,
+                              count == 1 ? "" : "s");
+    free(report);
+    return whole;
 }
 
 static void announce_stall(int64_t now) {
@@ -114,7 +133,7 @@ static void announce_stall(int64_t now) {
 
 static void conclude_sample(bool is_last, int64_t now) {
     stall.next_sample = now + stall.limit / SAMPLES_PER_STALL;
-    if (total.idle_count != (uint64_t)watched->plan.rank_count)
+    if (total.idle_count + excused.ended != (uint64_t)watched->plan.rank_count)
         stall.idle_since = now;
     else if (is_last)
         announce_stall(now);

@@ -1,19 +1,23 @@
 #include "mpiexec/diagnosis/peek.h"
 
+#include "base/kernel_text.h"
 #include "job/diagnosis/probe_answer.h"
 
-#include <stdio.h>
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 
-bool peek_is_stopped(pid_t pid) {
-    char path[32], line[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    FILE *file = fopen(path, "re");
-    if (!file) return false;
-    const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-    fclose(file);
-    return name_end && (!strncmp(name_end, ") T", 3) || !strncmp(name_end, ") t", 3));
+/* The kernel's letter for it, which is X if there is none to be seen. */
+static char state_of(pid_t pid) {
+    struct kernel_text text;
+    const char *name_end = strrchr(kernel_text_read(&text, "/proc/%d/stat", pid), ')');
+    return name_end && name_end[1] && name_end[2] ? name_end[2] : 'X';
 }
+
+bool peek_is_stopped(pid_t pid) { return strchr("Tt", state_of(pid)); }
+
+/* /proc may hide a process that lives. */
+bool peek_has_exited(pid_t pid) { return state_of(pid) == 'Z' || (kill(pid, 0) && errno == ESRCH); }
 
 void peek_queues(const struct node_header *memory, struct rank_snapshot *snapshot) {
     const struct node_rank *shown = &memory->ranks[snapshot->rank];

@@ -147,6 +147,7 @@ static void add_to_tally(struct tally *tally, struct rank_view rank, const struc
     bool is_stuck = count > 0;
     for (const struct reply *reply = replies; reply; reply = reply->next) {
         is_stuck &= reply->answer.thread_count == count;
+        tally_add_fences(tally, reply->answer.fences);
         /* Both only rise, so no change in one rank hides one in another. */
         tally->fingerprint += reply->answer.doorbell + reply->answer.packets.count;
     }
@@ -194,7 +195,8 @@ static void add_snapshots(struct bytes *bytes, int local_index) {
 
 static void end_probe(void) {
     struct launch *launch = probe.launch;
-    struct tally tally = {.rank_count = (uint32_t)launch->local_count};
+    struct tally tally = tally_of_none();
+    tally.rank_count = (uint32_t)launch->local_count;
     for (int i = 0; i < launch->local_count; i++)
         add_to_tally(&tally, ranks_view(launch, i), probe.replies[i]);
     struct bytes bytes = {0};

@@ -13,7 +13,17 @@ struct tally {
     uint64_t stuck_count; /* threads that only other ranks can help */
     uint64_t fingerprint; /* of their doorbells and packet counts */
     uint64_t packet_balance;
+    struct fence_counts fences; /* the least of any rank */
 };
+
+static inline struct tally tally_of_none(void) {
+    return (struct tally){.fences = {UINT32_MAX, UINT32_MAX}};
+}
+
+static inline void tally_add_fences(struct tally *tally, struct fence_counts fences) {
+    tally->fences.begun = (uint32_t)min64(tally->fences.begun, fences.begun);
+    tally->fences.ended = (uint32_t)min64(tally->fences.ended, fences.ended);
+}
 
 /* A quick look, which spares most jobs every question. */
 bool probe_finds_all_asleep(struct launch *launch);

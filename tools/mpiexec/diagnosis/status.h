@@ -6,10 +6,16 @@
 #include "mpiexec/diagnosis/report.h"
 #include "mpiexec/ranks/launch.h"
 
-/* mpiexec's process number, a hyphen and a random number follow. */
+/* The job's number, a hyphen and a random number follow. */
 #define STATUS_SOCKET_PREFIX "tutti-status-"
 
-void status_listen(void);
+/* The job's number is the process of mpiexec, or under another launcher of the host's first rank.
+ */
+void status_listen(int job_number);
+
+/* A watcher passes its callers' questions on to the root. This takes those, and their answers. */
+bool status_take(const struct message *message);
+
 bool status_is_wanted(void);
 
 /* Answers all who have asked. */

@@ -12,6 +12,7 @@ struct launch {
     int32_t *host_of; /* as in a job_layout */
     int this_host;    /* -1 if no rank is here */
     int local_count;
+    bool is_adopted;    /* another launcher has started the ranks */
     char name[32];      /* of the socket that this host's ranks call */
     struct seat *seats; /* of this host's ranks */
     struct barrier *barrier;

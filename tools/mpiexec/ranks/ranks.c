@@ -9,6 +9,7 @@
 #include "mpiexec/diagnosis/abandonment.h"
 #include "mpiexec/diagnosis/debugger.h"
 #include "mpiexec/diagnosis/leftovers.h"
+#include "mpiexec/diagnosis/peek.h"
 #include "mpiexec/diagnosis/probe.h"
 #include "mpiexec/events.h"
 #include "mpiexec/fail.h"
@@ -44,9 +45,10 @@ static struct rank *next_rank(struct rank *rank) {
 struct rank_view ranks_view(struct launch *launch, int local_index) {
     const struct rank *rank = &launch->ranks->all[local_index];
     bool is_in_round = rank->member && !rank->has_finalized;
-    return (struct rank_view){rank->number, rank->member,
-                              is_in_round ? rounds_current(launch, rank->number)->memory : NULL,
-                              rank->has_joined, !rank->member && !rank->child};
+    return (struct rank_view){
+        rank->number, rank->member,
+        is_in_round ? rounds_current(launch, rank->number)->memory : NULL, rank->has_joined,
+        !rank->member && !rank->child && (rank->has_joined || !launch->is_adopted)};
 }
 
 static void retire_if_ended(struct rank *rank) {
@@ -118,6 +120,8 @@ static void take_report(struct rank *rank, struct bootstrap_report *report) {
         rounds_abandon(rank->launch, rank->number, report->number, wait);
         free(wait);
     }
+    if (report->kind == BOOTSTRAP_BEREAVED)
+        abandonment_note_death(report->number, rank->number, &report->answer);
     if (report->kind == BOOTSTRAP_SPAWNED_FAILED)
         verdict_record(VERDICT_FAILED_LATE, bootstrap_exit_status(report->number),
                        "a job that rank %d spawned has failed", rank->number);
@@ -146,6 +150,9 @@ void rank_hear(void *subject) {
 /* The line alone does not tell: a member may close it, or leave it open in a forked child. */
 void rank_drop_member_if_dead(struct rank *rank) {
     bool is_dead = rank->member && kill(rank->member, 0) && errno == ESRCH;
+    /* Another launcher may not reap it until the watcher has let go of its stderr. */
+    is_dead |=
+        rank->member && rank->launch->is_adopted && rank->line < 0 && peek_has_exited(rank->member);
     rank_hear(rank);
     if (is_dead && rank->member) drop_member(rank);
 }
@@ -198,14 +205,26 @@ static void start_rank(struct rank *rank) {
     tree_flush(); /* a slow file system must not make this host seem lost */
 }
 
-void ranks_start(struct launch *launch) {
+static struct ranks *list_ranks(struct launch *launch) {
     int count = launch->local_count;
-    if (!count) return;
     struct ranks *ranks = must_allocate(1, sizeof *ranks + (size_t)count * sizeof(struct rank));
     launch->ranks = ranks;
     for (int number = 0, i = 0; i < count; number++)
         if (launch_has_rank(launch, number))
             ranks->all[i++] = (struct rank){launch, number, .line = -1, .pmi.socket = -1};
+    return ranks;
+}
+
+void ranks_expect(struct launch *launch) {
+    struct ranks *ranks = list_ranks(launch);
+    ranks->first_with[true] = 1 + ranks->all->number;
+    running_count += launch->local_count;
+}
+
+void ranks_start(struct launch *launch) {
+    int count = launch->local_count;
+    if (!count) return;
+    struct ranks *ranks = list_ranks(launch);
     joining_listen(launch);
     if (!spawn_prepare(launch) || !seating_choose(launch)) return;
     for (int i = 0; i < count && !verdict_is_fatal(); i++) start_rank(&ranks->all[i]);

@@ -10,6 +10,9 @@
 /* Starts them all, or records why not. */
 void ranks_start(struct launch *launch);
 
+/* For a watcher, in place of that. Each is then given its member and its line. */
+void ranks_expect(struct launch *launch);
+
 /* Starts to answer them. A job that is not held does so from the start. */
 void ranks_release(struct launch *launch);
 
