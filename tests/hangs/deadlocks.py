@@ -94,10 +94,10 @@ class Deadlocks(CommandTest):
         self.assertEqual(lines[1], "rank 0: receive from rank 1 with tag 7 on MPI_COMM_WORLD")
         self.assertRegex(lines[2], "^MPI_Finalize at ")
 
-    def test_threads_that_all_wait(self):
-        lines = self.report("-n", 2, STUCK, "waiting_threads")
+    def test_threads_that_all_wait_or_are_parked(self):
+        lines = self.report("-n", 2, STUCK, "waiting_threads", ":", "-n", 1, STUCK, "parked_thread")
         for tag in 7, 9:
-            self.assertIn(f"rank 1: receive from rank 0 with tag {tag} on MPI_COMM_WORLD", lines)
+            self.assertIn(f"rank 1: receive from rank 2 with tag {tag} on MPI_COMM_WORLD", lines)
 
     def test_without_debug_information(self):
         bare = self.folder() / "a $(b) c"

@@ -18,6 +18,7 @@ class Innocents(CommandTest):
         jobs = [job for name in ("slow_rank", "slow_relay", "live_thread", "giving_up")
                 for job in self.start_on_both_layouts(STUCK, name)]
         jobs += self.start_on_both_layouts(STUCK, "slow_rank", TUTTI_PROGRESS_THREAD="on")
+        jobs.append(self.start("-n", 2, STUCK, "signalled_thread"))
         late = 'if [ "$TUTTI_RANK" = 1 ]; then sleep 1.6; fi; exec "$0" empty_sends'
         jobs += self.start_on_both_layouts("sh", "-c", late, STUCK)
         for job in jobs:

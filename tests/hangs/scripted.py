@@ -2,13 +2,16 @@
 
 import ctypes
 import sys
+import threading
 
 import installed
 
 mpi, halo = map(ctypes.CDLL, sys.argv[1:])
-WORLD, INT = ctypes.c_void_p(0x101), ctypes.c_void_p(0x209)  # in the standard ABI
+# In the standard ABI.
+WORLD, INT, THREAD_MULTIPLE = ctypes.c_void_p(0x101), ctypes.c_void_p(0x209), 4096
 rank = ctypes.c_int()
-mpi.MPI_Init(None, None)
+threading.Thread(target=threading.Event().wait).start()  # like an idle worker of NumPy's
+mpi.MPI_Init_thread(None, None, THREAD_MULTIPLE, ctypes.byref(rank))
 mpi.MPI_Comm_rank(WORLD, ctypes.byref(rank))
 arguments = (ctypes.byref(rank), 1, INT, 3 - rank.value, 7, WORLD, None)
 

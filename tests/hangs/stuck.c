@@ -3,6 +3,7 @@
 #include "support/check.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -113,6 +114,27 @@ static void *send_late(void *unused) {
 
 static void waiting_threads(void) { beside_thread(receive_too); }
 static void live_thread(void) { beside_thread(send_late); }
+
+static sem_t wake_up;
+
+static void *send_when_woken(void *unused) {
+    while (sem_wait(&wake_up)) continue;
+    MPI_Send(big, 1, MPI_INT, previous(), 7, WORLD);
+    return unused;
+}
+
+static void wake(int signal __attribute__((unused))) { sem_post(&wake_up); }
+
+static void parked_thread(void) {
+    sem_init(&wake_up, 0, 0);
+    beside_thread(send_when_woken);
+}
+
+static void signalled_thread(void) {
+    signal(SIGALRM, wake);
+    alarm(LONG_ENOUGH_TO_ACCUSE / 1000000 + 1);
+    parked_thread();
+}
 
 static void slow_rank(void) {
     if (rank == size - 1) usleep(LONG_ENOUGH_TO_ACCUSE);
@@ -256,6 +278,8 @@ static const struct {
     NAMED(open_port),
     NAMED(awaiting_input),
     NAMED(in_library),
+    NAMED(parked_thread),
+    NAMED(signalled_thread),
     NAMED(polling),
     NAMED(polling_between_work),
     NAMED(polling_between_messages),

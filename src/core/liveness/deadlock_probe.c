@@ -7,6 +7,7 @@
 #include "core/liveness/idleness.h"
 #include "core/liveness/liveness.h"
 #include "job/diagnosis/failure_broadcast.h"
+#include "job/diagnosis/parked_threads.h"
 #include "transport/network.h"
 
 #include <stdio.h>
@@ -31,8 +32,13 @@ static bool knows_other_jobs(void) {
     return is_known;
 }
 
-static int count_calling_threads(void) {
-    return peer_exit_allows_threads && threads_active() ? thread_count_program() : 1;
+static void count_calling_threads(struct probe_answer *answer) {
+    answer->thread_count =
+        peer_exit_allows_threads && threads_active() ? thread_count_program() : 1;
+    if (answer->thread_count <= 1) return;
+    struct parked_threads parked = parked_threads_find();
+    answer->thread_count -= parked.count;
+    answer->parked_switches = parked.switches;
 }
 
 static bool depends_on_ranks(struct wait_state wait) {
@@ -62,7 +68,7 @@ void probe_answer(uint32_t question, struct wait_state wait) {
     if (thread_is_library()) return;
     struct probe_answer answer = begin_answer(question, wait, question & QUESTION_WANTS_DETAILS);
     if (depends_on_ranks(wait) && lanes_visit(count_packets, &answer.packets))
-        answer.thread_count = count_calling_threads();
+        count_calling_threads(&answer);
     if (question & QUESTION_WANTS_IDLENESS) {
         answer.idleness = idleness_measure(wait.began);
         answer.idleness.is_idle &= !outside_wake_sources && !knows_other_jobs();

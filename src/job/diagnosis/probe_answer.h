@@ -54,6 +54,7 @@ struct probe_answer {
     /* How many threads could call MPI, if only another rank can end this one's wait; otherwise 0.
      */
     int32_t thread_count;
+    uint64_t parked_switches; /* of the threads that are left out of that: see parked_threads.h */
     struct packet_counts packets;
     struct fence_counts fences;
     struct idleness idleness;

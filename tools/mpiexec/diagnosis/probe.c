@@ -148,8 +148,9 @@ static void add_to_tally(struct tally *tally, struct rank_view rank, const struc
     for (const struct reply *reply = replies; reply; reply = reply->next) {
         is_stuck &= reply->answer.thread_count == count;
         tally_add_fences(tally, reply->answer.fences);
-        /* Both only rise, so no change in one rank hides one in another. */
-        tally->fingerprint += reply->answer.doorbell + reply->answer.packets.count;
+        /* These only rise, so no change in one rank hides one in another. */
+        tally->fingerprint +=
+            reply->answer.doorbell + reply->answer.packets.count + reply->answer.parked_switches;
     }
     if (replies) tally->packet_balance += replies->answer.packets.balance;
     tally->stuck_count += (uint64_t)count;
