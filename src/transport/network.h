@@ -72,6 +72,7 @@ bool connection_count_packets(const struct port *port, struct packet_counts *pac
 struct exposure {
     void *region; /* NULL if the network cannot do it, or needs none */
     struct remote_key key;
+    int64_t lent_bytes; /* that a loan pins */
 };
 
 /* No provider promises to let go of a buffer when the process at the other end dies. */

@@ -26,6 +26,7 @@ endforeach()
 network_test(endpoints.c ON 1+1+1 ENV ${SHIMMED})
 network_test(absent.c ON 1+1)
 network_test(absent.c ON 2+2 AS double ARGS first_send ENV ${DOUBLED} TEST_NETWORK=rdma)
+network_test(pinning.c ON 1+1 ENV ${DOUBLED} TEST_NETWORK=rdma)
 test_program(registering p2p_traffic registering.c) # for on-rdma
 set_target_properties(${registering} PROPERTIES ENABLE_EXPORTS ON)
 script_test(faults.py talker.c)

@@ -3,9 +3,13 @@
 #include "transport/network/packet.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 
-/* Past this, sends do without, which leaves regions for the packets that they then need. */
+/* Past this, or half of `ulimit -l`, sends do without a loan. That leaves regions and pinned memory
+ * for the packets that they then need. */
 enum { MOST_LOANS = 4096 };
+
+static _Atomic int64_t lent_bytes; /* on all networks */
 
 static int add_region(struct network *network, struct netmod_memory memory, unsigned uses,
                       struct exposure *exposure) {
@@ -32,16 +36,26 @@ void network_deregister(struct network *network, void *region) {
     network->region_count--;
 }
 
+static bool may_pin(int64_t bytes) {
+    static _Atomic rlim_t allowance;
+    struct rlimit limit;
+    if (!allowance && !getrlimit(RLIMIT_MEMLOCK, &limit)) allowance = limit.rlim_cur / 2;
+    return !lent_bytes || (rlim_t)(lent_bytes + bytes) <= allowance;
+}
+
 bool zcopy_lend(struct link *link, struct netmod_memory memory, struct exposure *loan) {
     struct network *network = link->connection->network;
     *loan = (struct exposure){0};
-    if (!zcopy_is_allowed()) return false;
+    bool pins = !memory.gpu && (network_can(network, NETMOD_GETS_ALONE) ||
+                                network_can(network, NETMOD_REGISTERS_ALL));
+    if (!zcopy_is_allowed() || (pins && !may_pin(memory.bytes))) return false;
     network_lock(network);
     int result = network->region_count >= MOST_LOANS ? -ENOMEM
                  : network_can(network, NETMOD_GETS_ALONE)
                      ? add_region(network, memory, NETMOD_FOR_GETS, loan)
                      : network_register(network, memory, 1 << NETMOD_SEND_TAGGED, &loan->region);
     network_unlock(network);
+    if (pins && loan->region) lent_bytes += loan->lent_bytes = memory.bytes;
     return !result;
 }
 
@@ -59,6 +73,7 @@ struct exposure zcopy_expose(struct port *port, void *start, int64_t bytes) {
 
 void zcopy_conceal(struct port *port, const struct exposure *exposure) {
     if (!exposure->region || !port->endpoint) return;
+    lent_bytes -= exposure->lent_bytes;
     network_lock(port->endpoint->network);
     network_deregister(port->endpoint->network, exposure->region);
     network_unlock(port->endpoint->network);

@@ -113,8 +113,9 @@ void ucx_close(struct netmod *netmod) {
 
 int netmod_open_ucx(int64_t packet_bytes, struct netmod **netmod) {
     enum { INJECT_LIMIT = 256, RECEIVE_LIMIT = 4096 };
-    /* On sockets, its gets and puts are only messages. */
-    enum { ON_RDMA = NETMOD_GETS | NETMOD_PUTS | NETMOD_GETS_ALONE | NETMOD_IS_CONNECTIONLESS };
+    /* On sockets, its gets and puts are only messages. It takes a first send at once, but holds it
+     * until the sender polls after the peer's answer, so it does not count as connectionless. */
+    enum { ON_RDMA = NETMOD_GETS | NETMOD_PUTS | NETMOD_GETS_ALONE };
     char devices[500] = "";
     if (!load()) return error_new(MPI_ERR_OTHER, "UCX does not load: %s", dlerror());
     if (*settings.interface) list_devices(devices, sizeof devices);

@@ -4,12 +4,18 @@
 #include "transport/frame.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 enum { TRANSFER_LIMIT = 100000, INJECT_LIMIT = 200, NAME_BYTES = 3000, MOST_PEERS = 64 };
 enum { ANSWER = NETMOD_PUT + 1 }; /* to a get or put */
+
+struct region {
+    struct extent extent;
+    int64_t pinned;
+};
 
 struct name {
     socklen_t length;
@@ -23,7 +29,7 @@ struct datagram {
     int64_t carried;
     /* What travels: the sender's operation and where that is, and then the data. */
     struct netmod_operation operation, *origin;
-    const struct extent *region;
+    const struct region *region;
     char data[];
 };
 
@@ -123,7 +129,7 @@ static void take_in(struct endpoint *self) {
 
 /* A region is its own key. */
 static void serve(struct endpoint *self, const struct datagram *access) {
-    const struct extent *region = access->region;
+    const struct extent *region = &access->region->extent;
     int64_t offset = (int64_t)access->operation.remote_address, bytes = access->operation.bytes;
     EXPECT(offset >= 0 && offset + bytes <= region->bytes);
     char *memory = (char *)region->offset + offset;
@@ -191,11 +197,22 @@ static void remove_address(struct netmod *netmod, uint64_t destination) {
     endpoint_of(netmod)->peers[destination] = (struct name){0};
 }
 
+/* Only loans are for gets alone. One may be of any size. */
+static void count_pinned(int64_t change) {
+    static _Atomic int64_t pinned;
+    struct rlimit limit;
+    int64_t total = pinned += change;
+    EXPECT(!getrlimit(RLIMIT_MEMLOCK, &limit));
+    EXPECT(change <= 0 || total == change || (rlim_t)total <= limit.rlim_cur);
+}
+
 static int add_region(struct netmod *netmod, struct netmod_memory memory, unsigned uses,
                       void **region, struct remote_key *key) {
     EXPECT(netmod->capabilities & NETMOD_GETS && uses & NETMOD_FOR_GETS);
-    struct extent *extent = *region = allocate(1, sizeof *extent);
-    *extent = (struct extent){(intptr_t)memory.start, memory.bytes};
+    struct region *made = *region = allocate(1, sizeof *made);
+    *made = (struct region){{(intptr_t)memory.start, memory.bytes},
+                            uses == NETMOD_FOR_GETS ? memory.bytes : 0};
+    count_pinned(made->pinned);
     *key = (struct remote_key){.is_valid = true};
     memcpy(key->bytes, region, sizeof *region);
     return 0;
@@ -203,6 +220,7 @@ static int add_region(struct netmod *netmod, struct netmod_memory memory, unsign
 
 static void remove_region(struct netmod *netmod, void *region) {
     EXPECT(netmod->capabilities & NETMOD_GETS);
+    count_pinned(-((struct region *)region)->pinned);
     free(region);
 }
 
