@@ -24,7 +24,7 @@ enum {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* taken with no other lock held */
 static pthread_t thread;
-static bool is_running;
+static _Atomic bool is_running;
 static int alarm_clock = -1;
 static _Atomic bool is_stopping;
 static _Atomic int users[LANE_COUNT];
@@ -106,6 +106,8 @@ int standby_add(const struct lane *lane) {
 }
 
 void standby_remove(const struct lane *lane) { users[lane - lanes]--; }
+
+bool standby_is_running(void) { return is_running; }
 
 void standby_stop(void) {
     pthread_mutex_lock(&mutex);

@@ -12,6 +12,8 @@
 int standby_add(const struct lane *lane);
 void standby_remove(const struct lane *lane);
 
+bool standby_is_running(void);
+
 /* Around the times at which no other thread may communicate. */
 void standby_stop(void);
 int standby_resume(void);

@@ -1,8 +1,10 @@
 #include "tool/registration.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "core/comm.h"
-#include "core/lane.h"
+#include "core/liveness/peer_exit.h"
+#include "core/standby.h"
 
 static const MPI_T_cb_safety levels[] = {MPI_T_CB_REQUIRE_NONE, MPI_T_CB_REQUIRE_MPI_RESTRICTED,
                                          MPI_T_CB_REQUIRE_THREAD_SAFE,
@@ -107,11 +109,18 @@ static struct registration *hold_next_listener(struct list *after, const struct 
     return NULL;
 }
 
+/* A program with one thread has one lane, whose lock keeps it apart from the standby thread. */
+static bool may_run_beside_others(void) {
+    return threads_active() &&
+           (thread_is_library() || peer_exit_allows_threads || !standby_is_running());
+}
+
 /* The raiser holds a lane, so callbacks must not communicate. */
 static void deliver(const struct event *event) {
     struct instance instance = {&event_types[event->type], event->lane, clock_nanoseconds(),
-                                .safety = threads_active() ? MPI_T_CB_REQUIRE_THREAD_SAFE
-                                                           : MPI_T_CB_REQUIRE_MPI_RESTRICTED};
+                                .safety = may_run_beside_others()
+                                              ? MPI_T_CB_REQUIRE_THREAD_SAFE
+                                              : MPI_T_CB_REQUIRE_MPI_RESTRICTED};
     event_to_elements(event, instance.elements);
     current_instance = &instance;
     tables_lock();

@@ -181,6 +181,23 @@ static void test_freeing_in_a_callback(void) {
     stop_listening(last, &bystander);
 }
 
+/* Across hosts, a window starts a thread of the library's. */
+static void test_beside_a_window(void) {
+    struct log log = {0};
+    MPI_Win window;
+    MPI_Win_create(NULL, 0, 1, MPI_INFO_NULL, WORLD, &window);
+    MPI_T_event_registration registration =
+        listen_to("tutti_rendezvous", WORLD, RESTRICTED, record, &log);
+    if (world_rank == 0) {
+        MPI_Ssend(NULL, 0, MPI_BYTE, 1, 4, WORLD);
+        expect_log(&log, 1, 1, 4, 0);
+    } else {
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, 4, WORLD, MPI_STATUS_IGNORE);
+    }
+    stop_listening(registration, &log);
+    MPI_Win_free(&window);
+}
+
 static void test_finalize_ends_callbacks(void) {
     struct log log = {0};
     listen_to_self(RESTRICTED, record, &log);
@@ -197,6 +214,7 @@ int main(void) {
     if (world_size == 2) {
         test_messages();
         test_schedule();
+        test_beside_a_window();
     } else {
         test_limit();
         test_safety_levels();
