@@ -103,6 +103,7 @@ static inline bool progress_for(int count) {
 /* A test of any one request is content with one that is complete already. */
 static inline bool progress_for_test(int count, const MPI_Request *handles, bool needs_all) {
     if (!progress_for(count)) return false;
+    if (progress_is_simple() && likely(!lanes->is_streaming)) return true;
     struct request *pending = NULL;
     for (int i = 0; i < count && !(pending && needs_all); i++) {
         struct request *request = look_up(handles[i]);
