@@ -32,28 +32,38 @@ def twin_name(procedure: Procedure) -> str:
     return f"timed_{procedure.name}"
 
 
+def notes_after(procedure: Procedure, rules: list[Fields]) -> list[str]:
+    requests = [p.name for p in procedure.parameters if "is new_request" in p.kind]
+    return [
+        *(rule["note"] for rule in rules if "note" in rule),
+        *(f"profile_note_request(*{name})" for name in requests),
+    ]
+
+
 def write_twin(timing: Timing, procedure: Procedure, entry: str) -> str:
     subjects = [
         timing.subjects[procedure.c_type(parameter)].replace("$name", parameter.name)
         for parameter in procedure.parameters
         if procedure.c_type(parameter) in timing.subjects
     ]
-    shares_site = procedure.large and "large" in procedure.fields
-    name = procedure.name.removesuffix("_c") if shares_site else procedure.name
-    rule: Fields = next((it for key, it in timing.rules.items() if re.fullmatch(key, name)), {})
-    starts = int("starts_collectives" in rule)
-    initializer = f'{{"{name}", .starts_collectives = {starts}}}'
-    site = f"static struct profile_site site_{name} = {initializer};\n"
+    is_shared = procedure.large and "large" in procedure.fields
+    name = procedure.name.removesuffix("_c") if is_shared else procedure.name
+    rules = [fields for pattern, fields in timing.rules.items() if re.fullmatch(pattern, name)]
+    traits = "".join(f", .{key} = true" for rule in rules for key in rule if not rule[key])
+    initializer = f'{{.name = "{name}"{traits}}}'
+    definition = f"static struct profile_procedure procedure_{name} = {initializer};\n"
     body = [
-        f"struct profile_call outer = profile_enter(&site_{name}, {[*subjects, 'NULL'][0]})",
+        "struct profile_call outer",
+        f"profile_enter(&procedure_{name}, {[*subjects, 'NULL'][0]}, &outer)",
+        *(rule["before"] for rule in rules if "before" in rule),
         f"int error = {entry}({', '.join(parameter.name for parameter in procedure.parameters)})",
-        *([f"if (!error) {rule['note']}"] if "note" in rule else []),
+        *(f"if (!error) {note}" for note in notes_after(procedure, rules)),
         "profile_leave(&outer)",
         "return error",
     ]
     heading = signature(procedure, twin_name(procedure), lambda parameter: parameter.name)
     statements = "".join(f"    {line};\n" for line in body)
     return (
-        f"{'' if shares_site else site}NOINLINE {prototype(procedure, entry)}\n"
+        f"{'' if is_shared else definition}NOINLINE {prototype(procedure, entry)}\n"
         f"static COLD {heading} {{\n{statements}}}\n"
     )

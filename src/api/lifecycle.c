@@ -17,7 +17,7 @@
 #include "p2p/leftovers.h"
 #include "p2p/p2p.h"
 #include "p2p/rest.h"
-#include "tool/profile.h"
+#include "tool/profile/profile.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
-/* How an entry point that has a timed variant begins. See tool/profile.h. */
+/* How an entry point that has a timed variant begins. See tool/profile/profile.h. */
 #pragma once
 
 #include "api/lifecycle.h"
 #include "base/error.h"
-#include "tool/profile.h"
+#include "tool/profile/profile.h"
 
 /* Returns whether to call the variant, and otherwise checks that MPI runs. */
 static ALWAYS_INLINE bool call_needs_timing(int *error) {

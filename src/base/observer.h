@@ -1,4 +1,4 @@
-/* What the lower layers tell the profile (tool/profile.h). */
+/* What the lower layers tell the profile (tool/profile/profile.h). */
 #pragma once
 
 #include "base/basics.h"
@@ -6,11 +6,13 @@
 struct choice;
 struct coll_call;
 struct comm;
+struct waiter;
 
 /* An awaited process may be unknown. */
 struct observer {
     void (*on_wait_begun)(void);
-    void (*on_waited)(int64_t awaited_process); /* ever since either of these two was called */
+    /* Ever since either of these two was called. */
+    void (*on_waited)(const struct waiter *waiter, int64_t awaited_process);
     void (*on_failed_test)(int64_t awaited_process);
     void (*on_started_send)(int64_t to_process, int64_t bytes); /* of a persistent request */
     void (*on_collective)(const struct coll_call *call, const struct comm *comm);

@@ -138,6 +138,12 @@ const struct setting settings_table[] = {
      .page = "launchers.md#the-watcher",
      .meaning = "Under `srun` or another MPI's launcher, `on` starts a process on each host that "
                 "reports deadlocks and answers `tutti status`."},
+    {"TUTTI_PROFILE", "", TOPIC_LAUNCHING, .page = "profiling.md#under-other-launchers",
+     .meaning = "A file for a profile of the job, as `--profile` names one, under any launcher."},
+    {"TUTTI_TRACE", "", TOPIC_LAUNCHING, .page = "profiling.md#under-other-launchers",
+     .meaning = "A file for a timeline of the job, as `--trace` names one, under any launcher."},
+    {"TUTTI_TRACE_LIMIT", "128", TOPIC_LAUNCHING, .page = "profiling.md#timelines",
+     .meaning = "The most MiB that a timeline may take, from 1 to 512."},
     {"TUTTI_SHARED_HEAP", "off", TOPIC_LAUNCHING, .number = &settings.shared_heap,
      .choices = (const char *const[]){"off", "on", NULL}, .may_differ = true, .page = "running.md",
      .meaning = "`on` puts the large `malloc` blocks of the programs that `mpiexec` and `tutti "
@@ -276,6 +282,11 @@ bool settings_allow_cuda(void) {
         is_on = settings.cuda;
     tables_unlock();
     return is_on;
+}
+
+const char *settings_profile_wish(void) {
+    if (*(getenv("TUTTI_PROFILE") ?: "")) return "TUTTI_PROFILE";
+    return *(getenv("TUTTI_TRACE") ?: "") ? "TUTTI_TRACE" : NULL;
 }
 
 int settings_edit_distance(const char *typed, int typed_length, const char *name) {

@@ -74,6 +74,9 @@ extern bool settings_are_loaded;
 /* TUTTI_CUDA, also before the settings are loaded. */
 bool settings_allow_cuda(void);
 
+/* The name of a variable that asks for a profile or a trace, or NULL. */
+const char *settings_profile_wish(void);
+
 /* Warns of each TUTTI_* variable that is no setting, and names the nearest one that is. */
 void settings_report_unknown(void);
 

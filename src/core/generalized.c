@@ -59,7 +59,7 @@ int generalized_start(MPI_Grequest_query_function *query, MPI_Grequest_free_func
 
 void *generalized_state(MPI_Request handle) {
     const struct request *request = handle_lookup((handle_t)handle, HANDLE_REQUEST);
-    if (!request || request->type != &generalized) return NULL;
+    if (!request || !request_has_type(request, &generalized)) return NULL;
     return ((const struct callbacks *)request->owner)->extra_state;
 }
 
@@ -69,7 +69,7 @@ static int mark_complete(MPI_Request handle, struct request **abandoned) {
         *abandoned ? *abandoned : handle_lookup((handle_t)handle, HANDLE_REQUEST);
     if (!request)
         return error_known_nonzero(handle_refuse("request", (handle_t)handle, HANDLE_REQUEST));
-    if (request->type != &generalized)
+    if (!request_has_type(request, &generalized))
         return error_new(MPI_ERR_REQUEST, "request is not a generalized request");
     if (request_is_complete(request))
         return error_new(MPI_ERR_REQUEST, "request has been completed before");

@@ -31,6 +31,8 @@ struct request_type {
     int (*stall)(struct request *request);
     /* Whether the program may free the request while it is active. */
     bool may_abandon;
+    /* The real type, if this is a copy through which a tool follows the request. */
+    const struct request_type *wrapped;
 };
 
 enum request_state { REQUEST_INACTIVE, REQUEST_ACTIVE, REQUEST_COMPLETE };
@@ -122,6 +124,11 @@ static inline int request_create(const struct request_type *type, struct comm *c
 static inline void request_complete(struct request *request) {
     request->state = REQUEST_COMPLETE;
     if (request->on_complete) request->on_complete(request);
+}
+
+static inline bool request_has_type(const struct request *request,
+                                    const struct request_type *type) {
+    return request->type == type || request->type->wrapped == type;
 }
 
 static inline bool request_is_complete(const struct request *request) {

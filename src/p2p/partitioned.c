@@ -159,7 +159,7 @@ static void finish_terms(struct request *message) {
     state->terms_error = message->error;
     request_free(message);
     state->has_terms = true;
-    if (whole && whole->type == &receive_type && whole->state == REQUEST_ACTIVE)
+    if (whole && request_has_type(whole, &receive_type) && whole->state == REQUEST_ACTIVE)
         lane_schedule(whole->comm->lane, &state->poster);
     object_release(state);
 }
@@ -231,7 +231,7 @@ int partitioned_receive_init(const struct buffer *first, int partitions, int sou
 
 static int check_partition(const struct request *whole, const struct request_type *type,
                            int partition) {
-    if (whole->type != type)
+    if (!request_has_type(whole, type))
         return error_new(MPI_ERR_REQUEST, "request is not from %s",
                          type == &send_type ? "MPI_Psend_init" : "MPI_Precv_init");
     const struct partitioned *state = whole->owner;

@@ -6,7 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from cluster import UNPACKED, Hydra, OpenMpi, SlurmPmi2, SlurmPmix
+from cluster import SlurmPmi2, SlurmPmix, launchers_for
 from launch import PATIENCE, PREFIX, CommandTest, is_running, run
 from stuck import STUCK, place_of
 
@@ -47,16 +47,10 @@ class Launched(CommandTest):
     def assert_nothing_is_left(self):
         self.assert_soon(lambda: not watchers(), "a watcher outlives its job")
 
-    def launchers(self):
-        if not UNPACKED.exists():
-            with self.subTest("Hydra and mpirun"):
-                self.skipTest("scripts/unpack-launchers has not been run")
-        return [SlurmPmi2, SlurmPmix] + [Hydra, OpenMpi] * UNPACKED.exists()
-
     def test_endings(self):
         """The jobs mostly sleep, so they all run at once."""
         rings = [self.launch(launcher, hosts, "ring")
-                 for launcher in self.launchers() for hosts in ("11", "12")]
+                 for launcher in launchers_for(self) for hosts in ("11", "12")]
         threads = self.launch(SlurmPmix, "11", "waiting_threads")
         finalizing = self.launch(SlurmPmi2, "12", "finalized_sender")
         finalized = self.launch(SlurmPmi2, "11", "finalized_sender")

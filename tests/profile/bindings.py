@@ -4,7 +4,7 @@ import unittest
 from pathlib import Path
 
 from launch import PREFIX, ROOT, run
-from subject import IS_SANITIZED, SUBJECT, ProfileTest, counts_of
+from subject import IS_SANITIZED, SUBJECT, ProfileTest, counts_of, place_of
 
 HERE = ROOT / "tests/profile"
 
@@ -13,7 +13,8 @@ class Bindings(ProfileTest):
     def build(self, compiler, source):
         program = self.folder() / "program"
         flags = ["-fsanitize=address,undefined"] if IS_SANITIZED else []
-        self.lines_of(run(compiler, "-w", *flags, f"-I{HERE.parent}", HERE / source, "-o", program))
+        self.lines_of(run(compiler, "-w", "-g", *flags, f"-I{HERE.parent}", HERE / source,
+                          "-o", program))
         return program
 
     @unittest.skipUnless((PREFIX / "lib/libmpi.so.12").exists(), "MPICH's ABI is not built")
@@ -35,6 +36,8 @@ class Bindings(ProfileTest):
     def check_fortran(self, compiler):
         process, _ = self.processes("-n", 2, self.build(compiler, "sum.f90"))
         self.assertEqual(counts_of(process), {("MPI_Allreduce", "MPI_COMM_WORLD"): (5, 60)})
+        self.assertEqual([site["at"] for site in process["sites"]],
+                         [place_of("sum.f90", "MPI_Allreduce")])
 
 
 unittest.main()

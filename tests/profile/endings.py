@@ -4,7 +4,7 @@ import json
 import signal
 import unittest
 
-from launch import mpiexec
+from launch import mpiexec, run
 from subject import LAYOUTS, SUBJECT, ProfileTest, counts_of
 
 
@@ -52,6 +52,14 @@ class Files(ProfileTest):
         done = mpiexec("--profile", program, "echo", "ran")
         self.assert_ends(done, 2, "must name a file that ends in .html or .json")
         self.assertEqual((done.stdout, program.read_text()), ("", "precious"))
+
+    def test_variables_stand_in_for_options(self):
+        folder, names = self.folder(), {"TUTTI_PROFILE": "p.json", "TUTTI_TRACE": "t.json"}
+        alone = run(SUBJECT, "ring", env=names, cwd=folder)
+        self.assert_ends(alone, 0, "TUTTI_PROFILE has no effect without a launcher")
+        self.lines_of(mpiexec("--trace", "u.json", "-n", 2, SUBJECT, "ring", env=names, cwd=folder))
+        self.assertEqual(sorted(path.name for path in folder.iterdir()), ["p.json", "u.json"])
+        self.assertEqual(len(json.loads((folder / "p.json").read_text())["processes"]), 2)
 
     def test_a_missing_folder_is_found_before_the_job(self):
         done = mpiexec("--profile", self.folder() / "missing/p.html", "echo", "ran")

@@ -4,7 +4,7 @@ import json
 import unittest
 from collections import Counter
 
-from subject import FIXTURE, LAYOUTS, SUBJECT, ProfileTest, counts_of
+from subject import FIXTURE, LAYOUTS, SUBJECT, ProfileTest, counts_of, place_of
 
 WORLD = "MPI_COMM_WORLD"
 
@@ -74,6 +74,37 @@ class Figures(ProfileTest):
                 self.assertIn(3, awaited, how)
                 self.assertTrue(how == "allreduce" or awaited <= {3, -1}, awaited)
 
+    def test_sites_add_up_to_calls(self):
+        for process in self.processes(*LAYOUTS[1], SUBJECT, "everything", "copy"):
+            for figure in "nanoseconds", "bytes":
+                totals = [Counter(), Counter()]
+                for total, rows in zip(totals, (process["calls"], process["sites"])):
+                    for row in rows:
+                        total[row["call"]] += row[figure]
+                self.assertEqual(*totals)
+            fences = [site for site in process["sites"] if site["call"] == "MPI_Win_fence"]
+            self.assertEqual(len({site["at"] for site in fences}), 2)
+            self.assertEqual(
+                [(site["started_by"], site["on"], site["count"])
+                 for site in process["sites"] if site["call"] == "MPI_Wait"],
+                [("MPI_Psend_init", WORLD, 1), ("MPI_Precv_init", WORLD, 1),
+                 ("MPI_Iallreduce", WORLD, 1), ("MPI_Scan_init", WORLD, 3)])
+
+    def test_a_wait_is_charged_to_the_call_that_started_its_request(self):
+        for how in "Waitall", "Testany", "Waitsome":
+            process, _ = self.processes("-n", 2, SUBJECT, "two", how)
+            quick, slow = (site for site in process["sites"]
+                           if site["call"] == f"MPI_{how}" and site["started_by"])
+            for site, name in (quick, "quick"), (slow, "slow"):
+                self.assertEqual(
+                    (site["at"], site["on"], site["started_by"], site["started_at"]),
+                    (place_of("subject.c", f"MPI_{how}("), name, "MPI_Irecv",
+                     place_of("subject.c", f"{name}, &requests[")))
+            self.assertEqual((quick["count"], quick["waiting"]), (1, 0))
+            self.assertTrue(0 < process["losses"]["late_senders"] <= sum(
+                site["waiting"] for site in process["sites"]))
+            self.assertTrue(0 < slow["waiting"] <= slow["nanoseconds"])
+
     def test_threads(self):
         process, = self.processes("-n", 1, SUBJECT, "threads")
         self.assertEqual(counts_of(process), {("MPI_Sendrecv_replace", WORLD): (2000, 8000)})
@@ -94,6 +125,7 @@ class Figures(ProfileTest):
         written = fields_of(self.profile(*LAYOUTS[1], SUBJECT, "everything"))
         written |= fields_of(self.profile("-n", 2, SUBJECT, "fail", "abort", may_fail=True))
         self.assertEqual(fields_of(json.loads(FIXTURE.read_text())) - written, set())
+        self.assertEqual(self.profile("-n", 1, SUBJECT, "ring")["version"], 1)
 
 
 unittest.main()

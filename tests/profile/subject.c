@@ -4,6 +4,7 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -166,16 +167,106 @@ static void fail(void) {
     MPI_Barrier(WORLD);
 }
 
+static void send_with_tag(int way, int bytes, int to, int tag, MPI_Comm comm) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (way == 0) MPI_Send(out, bytes, MPI_BYTE, to, tag, comm);
+    if (way == 1) MPI_Isend(out, bytes, MPI_BYTE, to, tag, comm, &request);
+    if (way == 2) MPI_Send_init(out, bytes, MPI_BYTE, to, tag, comm, &request), MPI_Start(&request);
+    MPI_Wait(&request, IGNORE);
+    if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
+}
+
+static void post_somehow(int way, void *buffer, int bytes, MPI_Comm comm, MPI_Request *request) {
+    const int source = MPI_ANY_SOURCE, tag = MPI_ANY_TAG, none = MPI_PROC_NULL;
+    MPI_Message message;
+    *request = MPI_REQUEST_NULL;
+    switch (way) {
+    case 0: MPI_Recv(buffer, bytes, MPI_BYTE, source, tag, comm, IGNORE); break;
+    case 1: MPI_Irecv(buffer, bytes, MPI_BYTE, source, tag, comm, request); break;
+    case 2:
+        MPI_Recv_init(buffer, bytes, MPI_BYTE, source, tag, comm, request), MPI_Start(request);
+        break;
+    case 3:
+        MPI_Mprobe(source, tag, comm, &message, IGNORE);
+        MPI_Imrecv(buffer, bytes, MPI_BYTE, &message, request);
+        break;
+    case 4:
+        MPI_Sendrecv_replace(buffer, bytes, MPI_BYTE, none, 0, source, tag, comm, IGNORE);
+        break;
+    default:
+        MPI_Isendrecv(NULL, 0, MPI_BYTE, none, 0, buffer, bytes, MPI_BYTE, source, tag, comm,
+                      request);
+    }
+}
+
+/* Each message has a size of its own. Many have one envelope, and their receives end backwards. */
+static void shuffle(void) {
+    enum { EACH = 60, ROOM = 1024 };
+    MPI_Comm comms[2] = {WORLD};
+    MPI_Request requests[EACH];
+    MPI_Comm_split(WORLD, 0, -rank, &comms[1]);
+    MPI_Irecv(in, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, WORLD, requests), MPI_Cancel(requests);
+    MPI_Wait(requests, IGNORE);
+    MPI_Barrier(WORLD);
+    uint64_t state = random_seed() + (uint64_t)rank;
+    for (int i = 0; i < EACH; i++) {
+        int to = (rank + 1 + i % 3) % size;
+        send_with_tag(random_between(&state, 0, 2), rank * EACH + i, i % 2 ? size - 1 - to : to,
+                      random_between(&state, 0, 1), comms[i % 2]);
+    }
+    for (int i = 0; i < EACH; i++)
+        post_somehow(random_between(&state, 0, 5), (char *)in + (ptrdiff_t)i * ROOM, ROOM,
+                     comms[i >= EACH / 2], &requests[i]);
+    for (int i = EACH; i-- > 0;) {
+        MPI_Wait(&requests[i], IGNORE);
+        if (requests[i] != MPI_REQUEST_NULL) MPI_Request_free(&requests[i]);
+    }
+    MPI_Comm_free(&comms[1]);
+}
+
+static void complete_both(MPI_Request requests[2]) {
+    int index = 0, count = 0, indices[2];
+    if (!strcmp(argument, "Waitall")) MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    while (!strcmp(argument, "Testany") && !(count && index == MPI_UNDEFINED))
+        MPI_Testany(2, requests, &index, &count, IGNORE);
+    while (!strcmp(argument, "Waitsome") && count != MPI_UNDEFINED)
+        MPI_Waitsome(2, requests, &count, indices, MPI_STATUSES_IGNORE);
+}
+
+/* Rank 0 completes two receives together. One message is there already, and the other is late. */
+static void wait_for_two(void) {
+    MPI_Comm quick, slow;
+    MPI_Request requests[2];
+    MPI_Comm_dup(WORLD, &quick), MPI_Comm_set_name(quick, "quick");
+    MPI_Comm_dup(WORLD, &slow), MPI_Comm_set_name(slow, "slow");
+    if (rank == 0) {
+        MPI_Irecv(in, 1, MPI_INT, 1, 0, quick, &requests[0]);
+        MPI_Irecv(in + 1, 1, MPI_INT, 1, 0, slow, &requests[1]);
+        MPI_Sendrecv(out, 0, MPI_INT, 1, 1, in + 2, 0, MPI_INT, 1, 1, quick, IGNORE);
+        complete_both(requests);
+    } else {
+        MPI_Recv(in, 0, MPI_INT, 0, 1, quick, IGNORE);
+        for (int tag = 0; tag < 2; tag++) MPI_Send(out, 1 - tag, MPI_INT, 0, tag, quick);
+        usleep(200 * 1000);
+        MPI_Send(out, 1, MPI_INT, 0, 0, slow);
+    }
+    MPI_Comm_free(&quick), MPI_Comm_free(&slow);
+}
+
+static void keep_passing(void) {
+    for (int i = 0; i < 10 * ROUNDS; i++)
+        MPI_Sendrecv(out, i % 100, MPI_INT, (rank + 1) % size, 0, in, 100, MPI_INT,
+                     (rank + size - 1) % size, 0, WORLD, IGNORE);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
-} programs[] = {{"talk", talk},
-                {"everything", use_everything},
-                {"ring", pass_round},
-                {"names", keep_renaming},
-                {"threads", use_threads},
-                {"late", come_late},
-                {"fail", fail}};
+} programs[] = {{"talk", talk},           {"everything", use_everything},
+                {"ring", pass_round},     {"names", keep_renaming},
+                {"threads", use_threads}, {"late", come_late},
+                {"shuffle", shuffle},     {"two", wait_for_two},
+                {"flood", keep_passing},  {"fail", fail}};
 
 int main(int argc, char **argv) {
     EXPECT(argc > 1);

@@ -53,3 +53,11 @@ class OpenMpi:
         slots = ",".join(f"host{number}:{hosts.count(number)}" for number in sorted(set(hosts)))
         order = "node" if hosts == "1212" else "slot"
         return (*self.mpirun, "-n", len(hosts), "--host", slots, "--map-by", order)
+
+
+def launchers_for(test):
+    """Those that this machine has. If any is missing, the test has not passed as a whole."""
+    if not UNPACKED.exists():
+        with test.subTest("Hydra and mpirun"):
+            test.skipTest("scripts/unpack-launchers has not been run")
+    return [SlurmPmi2, SlurmPmix] + [Hydra, OpenMpi] * UNPACKED.exists()

@@ -109,7 +109,7 @@ int main(int argc, char **argv) {
     argv = copy_command_line(argc, argv);
     setvbuf(stderr, NULL, _IOLBF, 0); /* so that each message is one write */
     if (argc > 1 && !strcmp(argv[1], WATCHER_OPTION)) {
-        watcher_run(argc > 2);
+        watcher_run(argv[2]);
         _exit(EXIT_SUCCESS);
     }
     bool is_root = argc < 2 || strcmp(argv[1], REMOTE_AGENT_OPTION) != 0;

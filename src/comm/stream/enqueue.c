@@ -185,7 +185,7 @@ static int find_enqueued(MPI_Request handle, struct request **request) {
     if (handle == MPI_REQUEST_NULL) return MPI_SUCCESS;
     if (!*request)
         return error_known_nonzero(handle_refuse("request", (handle_t)handle, HANDLE_REQUEST));
-    int error = (*request)->type == &enqueued_type
+    int error = request_has_type(*request, &enqueued_type)
                     ? queue_check(((struct enqueued *)(*request)->owner)->queue)
                     : error_new(MPI_ERR_REQUEST, "the request is not from an enqueued call");
     return error ? error_blame((*request)->comm, error) : MPI_SUCCESS;

@@ -49,6 +49,8 @@ static int make_memory(struct job_layout layout, const struct record *first, int
     if (!error) error = node_memory_map(*memory_file, &memory);
     if (error) return error;
     memcpy(memory->secret, first->secret, sizeof memory->secret);
+    memory->is_profiled = first->invitation.is_profiled;
+    memory->trace_capacity = divide_up(first->invitation.trace_capacity, job.size);
     node_memory_unmap(memory);
     return MPI_SUCCESS;
 }
@@ -68,12 +70,13 @@ static int lead(struct job_layout layout, int *memory_file) {
         return error_new(MPI_ERR_OTHER, "cannot draw the job's key: %s", strerror(errno));
     own.version = bootstrap_version();
     own.invitation = (struct watcher_invitation){0};
-    watcher_start(job.rank == 0 && spans_hosts(layout) ? &own.invitation : NULL);
+    int error = watcher_start(spans_hosts(layout), &own.invitation);
+    if (error) return error;
     int listener = handover_listen(own.socket_name);
     if (listener < 0)
         return error_new(MPI_ERR_OTHER, "cannot open a socket for this host's ranks: %s",
                          strerror(errno));
-    int error = store_put(RECORD_KEY, &own, sizeof own);
+    error = store_put(RECORD_KEY, &own, sizeof own);
     if (!error) error = meet(&first);
     if (!error) error = make_memory(layout, &first, memory_file);
     if (!error) error = handover_give(listener, count_followers(layout), *memory_file);

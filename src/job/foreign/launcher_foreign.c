@@ -203,6 +203,7 @@ static void leave(void) {
     if (!job.self->is_resting && watcher_is_present()) launcher_own.leave();
     roll_excuse_self();
     disconnect();
+    watcher_outlast();
 }
 
 /* Hydra is about to kill the other ranks, perhaps without a word. An abort from here could cut
@@ -223,6 +224,9 @@ static bool ends_without_launcher(int exit_status) {
 /* Launchers drop an abort's message, and any output that they have not read yet. */
 static bool abort_job(int exit_code, const char *message) {
     if (state == NEVER_CONNECTED) connect_to_store();
+    /* The launcher would kill the watchers before they had written the profile. */
+    if (watcher_is_present() && node_memory->is_profiled && launcher_own.abort(exit_code, message))
+        await_dismissal();
     int exit_status = bootstrap_exit_status(exit_code);
     if (state != CONNECTED) {
         roll_dismiss(exit_status);

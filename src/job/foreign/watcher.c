@@ -1,6 +1,7 @@
 #include "job/foreign/watcher.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/settings.h"
 #include "job/foreign/deadline.h"
 #include "job/launch/launcher.h"
@@ -42,8 +43,8 @@ static char **make_environment(void) {
 }
 
 /* Signals for the job, which a batch system sends to all its processes, stay blocked in it. */
-static pid_t spawn(const char *path, bool invites, int input, char **environment) {
-    char *words[] = {"tutti-watcher", WATCHER_OPTION, invites ? WATCHER_INVITES : NULL, NULL};
+static pid_t spawn(const char *path, char *role, int input, char **environment) {
+    char *words[] = {"tutti-watcher", WATCHER_OPTION, role, NULL};
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t all;
@@ -60,7 +61,7 @@ static pid_t spawn(const char *path, bool invites, int input, char **environment
     return error ? 0 : pid;
 }
 
-void watcher_start(struct watcher_invitation *invitation) {
+static void start(char *role) {
     char path[PATH_MAX];
     int ends[2];
     if (!settings.has_watcher || !prefix_find_mpiexec(path) ||
@@ -69,12 +70,24 @@ void watcher_start(struct watcher_invitation *invitation) {
     control = clear_of_streams(ends[0]);
     int input = clear_of_streams(ends[1]);
     char **environment = make_environment();
-    if (environment && input >= 0) starter = spawn(path, invitation, input, environment);
+    if (environment && input >= 0) starter = spawn(path, role, input, environment);
     free(environment);
     if (input >= 0) close(input);
-    if (invitation && starter &&
+}
+
+int watcher_start(bool spans_hosts, struct watcher_invitation *invitation) {
+    const char *wish = job.rank == 0 ? settings_profile_wish() : NULL;
+    char *role = job.rank == 0 && spans_hosts ? WATCHER_INVITES : wish ? WATCHER_ANSWERS : NULL;
+    start(role);
+    if (role && starter &&
         deadline_await_input(control, clock_nanoseconds() + (int64_t)SECONDS_TO_INVITE * SECOND))
-        recv(control, invitation->text, sizeof invitation->text - 1, MSG_DONTWAIT);
+        recv(control, invitation, sizeof *invitation, MSG_DONTWAIT);
+    if (!wish || invitation->is_profiled) return MPI_SUCCESS;
+    return error_new(MPI_ERR_OTHER, "%s is set, but the watcher that would write that file %s",
+                     wish,
+                     !settings.has_watcher ? "is off (TUTTI_WATCHER)"
+                     : starter             ? "has failed"
+                                           : "cannot be started; it is this library's bin/mpiexec");
 }
 
 /* The socket stays open, since until the watcher has ranks, its hang-up is what ends it. */
@@ -113,6 +126,7 @@ bool watcher_is_worth_waiting_for(void) {
 }
 
 void watcher_outlast(void) {
-    if (line >= 0) shutdown(line, SHUT_WR);
+    if (line < 0 || !node_memory->is_profiled) return;
+    shutdown(line, SHUT_WR);
     while (stays_for(-1)) continue;
 }

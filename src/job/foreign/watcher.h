@@ -1,8 +1,8 @@
 /* The ranks' side of the watcher, which stands in for mpiexec's agent where another launcher has
- * started the job (tools/mpiexec/watcher/). A job runs without one if anything here fails.
+ * started the job (tools/mpiexec/watcher/). Only a profiled job depends on it.
  *
- * Each host's leader starts one, with a socket as its standard input. On that, the watcher of the
- * first of several hosts answers with an invitation, by which the others call it. Each then gets a
+ * Each host's leader starts one, with a socket as its standard input. On that, rank 0's answers
+ * with an invitation, if other hosts must call it or it is to write a profile. Each then gets a
  * brief, with the node memory and the leader's listener. The ranks call that listener a second
  * time, send a hello, and report on that line as they would to mpiexec. */
 #pragma once
@@ -10,10 +10,13 @@
 #include "job/launch/bootstrap.h"
 
 #define WATCHER_OPTION "--be-watcher"
-#define WATCHER_INVITES "--invite"
+#define WATCHER_INVITES "--invite" /* rank 0's, where there are several hosts */
+#define WATCHER_ANSWERS "--answer" /* rank 0's, for a profile on one host */
 
 struct watcher_invitation {
-    char text[144];
+    char text[144]; /* how to call rank 0's watcher */
+    int32_t is_profiled;
+    int32_t trace_capacity; /* of all ranks together */
 };
 
 struct watcher_brief {
@@ -23,8 +26,9 @@ struct watcher_brief {
 
 enum { BRIEF_MEMORY, BRIEF_LISTENER }; /* its descriptors */
 
-/* For a leader, in this order. `invitation` is NULL unless one is wanted, and may stay empty. */
-void watcher_start(struct watcher_invitation *invitation);
+/* For a leader, in this order. The invitation may stay empty. The first fails only if the job is to
+ * be profiled and cannot be. */
+int watcher_start(bool spans_hosts, struct watcher_invitation *invitation);
 void watcher_brief(const struct watcher_invitation *invitation, int memory_file, int listener);
 
 /* For every rank. Takes over the connection, which may be -1. */
@@ -40,5 +44,5 @@ bool watcher_claim_dismissal(int *exit_status);
 bool watcher_is_worth_waiting_for(void);
 
 /* A launcher kills what is left of a job, so the ranks must outlast a watcher that has yet to write
- * its files. */
+ * its files. In a profiled job this has it take the rank's record, and waits for its end. */
 void watcher_outlast(void);

@@ -32,7 +32,7 @@ struct node_rank {
     _Atomic bool is_watching; /* a thread sleeps on the network and on `bell_name` */
     char bell_name[8];
     _Atomic int64_t address; /* see address.h */
-    _Atomic int64_t profile; /* the offset of its region (tool/profile_record.h), or 0 */
+    _Atomic int64_t profile; /* the offset of its region (tool/profile/record.h), or 0 */
 };
 
 /* A section belongs to one module, and has so many pairs of lines for each of the host's ranks. */
@@ -51,7 +51,8 @@ struct node_header {
     int32_t rank_count, local_count; /* in the job, and on this host */
     int32_t host_count, this_host;
     bool survives_deaths;      /* mpiexec has --with-ft */
-    bool is_profiled;          /* it has --profile */
+    bool is_profiled;          /* it has --profile or --trace */
+    int64_t trace_capacity;    /* how many events each rank may keep for the latter */
     uint64_t secret[2];        /* which the launcher draws, and every network packet must show */
     _Atomic uint32_t question; /* see probe_answer.h */
     _Atomic int32_t dismissal; /* from a watcher: 1 + an exit status; -1 once a rank sees to it */

@@ -174,7 +174,7 @@ void waiter_rest(struct waiter *waiter, process_t awaited, wait_hook *hook) {
         cpu_relax();
     else
         rest(waiter, awaited, hook);
-    observer->on_waited(awaited);
+    observer->on_waited(waiter, awaited);
 }
 
 void waiter_disarm(void) {

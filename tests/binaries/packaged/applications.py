@@ -1,5 +1,6 @@
 """Applications that were built for Open MPI give the same results on Tutti."""
 
+import json
 import re
 import shutil
 
@@ -50,6 +51,15 @@ class Lammps(Application):
         for ranks in (2, 4):
             with self.subTest(ranks=ranks):
                 self.compare(ranks, DEBIAN, ["lmp", "-in", "melt.lmp"], HERE / "inputs", read, 1e-7)
+
+    def test_only_a_drop_in_a_corner_is_found_unbalanced(self):
+        for name, is_unbalanced in ("drop.lmp", True), ("melt.lmp", False):
+            folder = self.folder()
+            self.output_on_tutti(2, "lmp", "-in", HERE / "inputs" / name, cwd=folder,
+                                 flags=("--profile", "p.json"))
+            findings = json.loads((folder / "p.json").read_text())["findings"]
+            self.assertEqual([it["rank"] for it in findings if it["kind"] == "load_imbalance"],
+                             [0] * is_unbalanced, findings)
 
 
 class Espresso(Application):

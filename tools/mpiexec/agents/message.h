@@ -32,7 +32,7 @@ enum message_kind {
     MESSAGE_LEFT,        /* rank; number: its enum departure */
     MESSAGE_RETIRED,     /* rank; number: its exit code */
     MESSAGE_SNAPSHOTS,   /* number: the question; payload: a tally, and any snapshots */
-    MESSAGE_PROFILE,     /* rank; payload: the JSON of one of its processes */
+    MESSAGE_PROFILE,     /* rank; payload: a process's summary, JSON and any timeline */
     MESSAGE_ABANDONED,   /* rank; number: the rank that it waits for in vain; payload: where */
     MESSAGE_STARTED,     /* rank; number: its process */
     MESSAGE_LEFTOVERS,   /* rank; payload: a text that says what they are */

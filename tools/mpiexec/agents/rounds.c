@@ -71,6 +71,7 @@ static struct round *round_create(struct launch *launch) {
     round->number = launch->rounds->made_count++;
     round->memory->survives_deaths = plan->survives_deaths;
     round->memory->is_profiled = plan->is_profiled;
+    round->memory->trace_capacity = plan->trace_capacity;
     /* Every host must reach the same values, and no two rounds may. */
     uint64_t offset = (uint64_t)round->number * 0x9e3779b97f4a7c15;
     round->key = plan->key + offset;

@@ -44,6 +44,8 @@ const char options_help[] =
     "  --timeout SECONDS   show what the ranks are doing after this long, and end the job\n"
     "  --with-ft           go on when a rank dies; calls that need it return an error\n"
     "  --profile FILE      write where the time went, as a page (.html) or as data (.json)\n"
+    "  --trace FILE        write a timeline of calls and messages for Perfetto (.json)\n"
+    "  --trace-limit MIB   the most that this file may take (128)\n"
     "  --shared-heap       put large malloc blocks in shared memory, for faster long messages\n"
     "  --no-redirect       let programs built for another MPI load that one, not Tutti\n"
     "  -h, --help          print this\n"

@@ -2,6 +2,7 @@
 #include "mpiexec/options/cursor.h"
 #include "mpiexec/options/help.h"
 #include "mpiexec/profile/profile.h"
+#include "mpiexec/profile/trace.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -89,7 +90,14 @@ static void choose_fault_tolerance(struct cursor *cursor) {
 
 static void add_profile(struct cursor *cursor) {
     profile_add_file(cursor->option, cursor_take_value(cursor));
-    options.plan.is_profiled = true;
+}
+
+static void set_trace(struct cursor *cursor) {
+    trace_set_file(cursor->option, cursor_take_value(cursor));
+}
+
+static void set_trace_limit(struct cursor *cursor) {
+    trace_set_limit(cursor->option, cursor_take_value(cursor));
 }
 
 static void print_help(struct cursor *cursor UNUSED) {
@@ -118,6 +126,8 @@ const struct option_kind job_options[] = {
     {survive_deaths, .names = {"disable-auto-cleanup"}},
     {set_timeout, .names = {"timeout"}},
     {add_profile, .names = {"profile"}},
+    {set_trace, .names = {"trace"}},
+    {set_trace_limit, .names = {"trace-limit"}},
     {set_spawned, .names = {"spawned"}},
     {print_help, .names = {"h", "help"}},
     {print_version, .names = {"V", "version"}},
@@ -126,6 +136,8 @@ const struct option_kind job_options[] = {
 
 void job_options_conclude(void) {
     if (universe_size) options.plan.universe_size = universe_size;
+    if (!is_spawned) profile_read_environment(); /* those files are the parents' */
+    profile_conclude_options(&options.plan);
     /* The parent's sockets must die with it. */
     if (is_spawned) syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     /* A job that a spawned rank runs as a command has no parents. */

@@ -88,6 +88,7 @@ void plan_encode(const struct plan *plan, struct bytes *bytes) {
     bytes_add_number(bytes, plan->merges_output);
     bytes_add_number(bytes, plan->survives_deaths);
     bytes_add_number(bytes, plan->is_profiled);
+    bytes_add_number(bytes, plan->trace_capacity);
     bytes_add(bytes, &plan->key, sizeof plan->key);
     bytes_add(bytes, plan->secret, sizeof plan->secret);
     bytes_add(bytes, plan->agent_of, (size_t)plan->rank_count * sizeof *plan->agent_of);
@@ -128,6 +129,7 @@ struct plan plan_decode(struct reader *reader) {
     plan.merges_output = reader_number(reader, 0, 1);
     plan.survives_deaths = reader_number(reader, 0, 1);
     plan.is_profiled = reader_number(reader, 0, 1);
+    plan.trace_capacity = reader_number(reader, 0, INT32_MAX);
     decode_bytes(reader, &plan.key, sizeof plan.key);
     decode_bytes(reader, plan.secret, sizeof plan.secret);
     plan.agent_of = must_allocate((size_t)plan.rank_count, sizeof *plan.agent_of);

@@ -31,6 +31,7 @@ struct plan {
     bool merges_output; /* a rank's stdout and stderr are one pipe, which keeps their order */
     bool survives_deaths;
     bool is_profiled;
+    int trace_capacity; /* in events, for each rank */
     uint64_t key, secret[2];
 
     /* These stay empty if all ranks are on mpiexec's own host. */

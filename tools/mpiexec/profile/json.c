@@ -28,3 +28,8 @@ void json_write_text(FILE *file, const char *text) {
     }
     fputc('"', file);
 }
+
+void json_write_member(FILE *file, const char *key, const char *text) {
+    fprintf(file, ", \"%s\": ", key);
+    json_write_text(file, text);
+}

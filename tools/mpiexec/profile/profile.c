@@ -4,8 +4,12 @@
 #include "mpiexec/agents/rounds.h"
 #include "mpiexec/agents/tree.h"
 #include "mpiexec/fail.h"
+#include "mpiexec/placement/cpus.h"
+#include "mpiexec/profile/findings.h"
 #include "mpiexec/profile/json.h"
 #include "mpiexec/profile/profile_text.h"
+#include "mpiexec/profile/timeline.h"
+#include "mpiexec/profile/trace.h"
 #include "mpiexec/replace.h"
 #include "mpiexec/verdict.h"
 
@@ -24,7 +28,9 @@ static const char page_mark[] = "@PROFILE@";
 
 static struct words paths;
 static char *const *command;
-static struct bytes *processes; /* by rank; a rank's script may run several */
+static struct bytes *processes;   /* by rank; a rank's script may run several */
+static struct summary *summaries; /* likewise */
+static struct profile_findings findings;
 
 static bool is_named(const char *path, const char *pattern) {
     return !fnmatch(pattern, path, FNM_CASEFOLD);
@@ -39,50 +45,87 @@ void profile_add_file(const char *option, const char *path) {
     words_add(&paths, path);
 }
 
-void profile_note_command(char *const *words) { command = words; }
-
-static void keep(const struct launch *launch, int rank, const char *text, size_t length) {
-    if (!processes) processes = must_allocate((size_t)launch->plan.rank_count, sizeof *processes);
-    if (processes[rank].length) bytes_add(&processes[rank], ",\n", 2);
-    bytes_add(&processes[rank], text, length);
+void profile_read_environment(void) {
+    const char *path = getenv("TUTTI_PROFILE");
+    if (!paths.count && path && *path) profile_add_file("TUTTI_PROFILE", path);
+    trace_read_environment();
 }
 
-static char *read_record(const struct launch *launch, int rank, int file, int64_t offset) {
-    struct profile_origin origin = {rank, launch->plan.rank_count, tree_own_host(),
-                                    clock_nanoseconds()};
-    char host[HOST_NAME_MAX + 1] = "";
-    if (!origin.host) gethostname(host, sizeof host - 1);
-    if (!origin.host) origin.host = host;
-    int64_t bytes = profile_record_bytes(origin.rank_count);
-    struct profile_record *record =
-        must_exist(aligned_alloc(LINE_PAIR, (size_t)round_up(bytes, LINE_PAIR)));
-    bool is_read = pread(file, record, (size_t)bytes, offset) == bytes;
-    char *text = is_read ? profile_text_of(record, origin) : NULL;
-    free(record);
-    return text;
+void profile_conclude_options(struct plan *plan) {
+    plan->trace_capacity = trace_capacity_for(plan->rank_count);
+    plan->is_profiled = paths.count || plan->trace_capacity;
+    for (int i = 0; i < paths.count; i++) trace_refuse_same_file(paths.entries[i]);
+}
+
+void profile_note_command(char *const *words) { command = words; }
+
+static void keep(const struct launch *launch, int rank, struct summary summary, const char *text) {
+    size_t rank_count = (size_t)launch->plan.rank_count;
+    if (!processes) processes = must_allocate(rank_count, sizeof *processes);
+    if (!summaries) summaries = must_allocate(rank_count, sizeof *summaries);
+    if (processes[rank].length) bytes_add(&processes[rank], ",\n", 2);
+    bytes_add(&processes[rank], text, strlen(text));
+    summary_add(&summaries[rank], summary);
+}
+
+/* No agent writes the character with which a text could break out of the page's data. */
+bool profile_take(const struct launch *launch, const struct message *message) {
+    struct reader reader = reader_of(message);
+    struct summary summary;
+    const void *data = reader_bytes(&reader, sizeof summary);
+    const char *text = reader_text(&reader);
+    if (!launch->plan.is_profiled || reader.has_failed || strchr(text, '<')) return false;
+    memcpy(&summary, data, sizeof summary);
+    if (summary.rank != message->rank || !(summary.cores > 0)) return false;
+    keep(launch, message->rank, summary, text);
+    return !launch->plan.trace_capacity ||
+           trace_take(&reader, message->rank, launch->plan.rank_count);
+}
+
+static void encode(const struct launch *launch, const struct profile_origin *origin,
+                   struct bytes *bytes) {
+    struct profile_record *record = record_copy(origin);
+    if (!record) return;
+    struct summary summary = summary_of(record, origin);
+    bytes_add(bytes, &summary, sizeof summary);
+    char *text = profile_text_of(record, origin, &summary);
+    bytes_add_text(bytes, text);
+    free(text);
+    if (launch->plan.trace_capacity)
+        timeline_encode(record, origin, launch->plan.trace_capacity, bytes);
+    record_free(record, origin);
 }
 
 void profile_collect(struct launch *launch, int rank) {
     if (!launch->plan.is_profiled) return;
     const struct round *round = rounds_current(launch, rank);
     int64_t offset = atomic_exchange(&round->memory->ranks[rank].profile, 0);
-    char *text = offset ? read_record(launch, rank, round->memory_file, offset) : NULL;
-    if (!text) return;
-    struct bytes bytes = {text, .length = strlen(text)};
-    if (tree_is_root())
-        keep(launch, rank, bytes.data, bytes.length);
-    else
-        tree_send_up(message_with(launch_message(launch, MESSAGE_PROFILE, rank, 0), bytes));
-    free(text);
+    if (!offset) return;
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    struct profile_origin origin = {rank,
+                                    launch->plan.rank_count,
+                                    tree_own_host() ?: host,
+                                    cpus_capacity(),
+                                    clock_nanoseconds(),
+                                    round->memory_file,
+                                    offset};
+    struct bytes bytes = {0};
+    encode(launch, &origin, &bytes);
+    struct message message = message_with(launch_message(launch, MESSAGE_PROFILE, rank, 0), bytes);
+    if (bytes.length && tree_is_root())
+        profile_take(launch, &message);
+    else if (bytes.length)
+        tree_send_up(message);
+    bytes_free(&bytes);
 }
 
-/* No agent writes these two characters, with which a text could break out of the page's data. */
-bool profile_take(const struct launch *launch, const struct message *message) {
-    if (!launch->plan.is_profiled || memchr(message->payload, '<', message->length) ||
-        memchr(message->payload, '\0', message->length))
-        return false;
-    keep(launch, message->rank, message->payload, message->length);
-    return true;
+/* Moves those of the ranks that have one to the front, and returns their number. */
+static int gather_summaries(int rank_count) {
+    int count = 0;
+    for (int rank = 0; summaries && rank < rank_count; rank++)
+        if (summaries[rank].time > 0) summaries[count++] = summaries[rank];
+    return count;
 }
 
 static void write_json(FILE *file, int rank_count, int exit_code) {
@@ -96,6 +139,8 @@ static void write_json(FILE *file, int rank_count, int exit_code) {
     char *verdict = verdict_text();
     json_write_text(file, verdict);
     free(verdict);
+    fputs(",\n\"findings\": ", file);
+    findings_write_json(file, &findings);
     fputs(",\n\"processes\": [", file);
     for (int rank = 0, written = 0; processes && rank < rank_count; rank++) {
         if (!processes[rank].length) continue;
@@ -119,10 +164,16 @@ static void write_file(const char *path, int rank_count, int exit_code) {
 }
 
 void profile_write_files(const struct launch *launch, int exit_code) {
+    int count = gather_summaries(launch->plan.rank_count);
+    findings = findings_judge(summaries, count);
+    if (launch->is_adopted && launch->plan.is_profiled && count < launch->plan.rank_count)
+        warnx("only %d of %d ranks' figures have reached rank 0's watcher", count,
+              launch->plan.rank_count);
     for (int i = 0; i < paths.count; i++)
         write_file(paths.entries[i], launch->plan.rank_count, exit_code);
     if (paths.count && !processes)
         warnx("%s is an empty profile, because no rank started MPI", paths.entries[0]);
     else if (paths.count && verdict_is_fatal())
         warnx("%s has the profile up to the job's end", paths.entries[0]);
+    trace_write_file();
 }

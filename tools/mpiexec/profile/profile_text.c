@@ -25,42 +25,67 @@ static PRINTF_LIKE(2) void add_element(struct list_writer *list, const char *for
     va_end(arguments);
 }
 
-static void write_text(FILE *file, const char *key, char *text, size_t capacity) {
-    text[capacity - 1] = '\0';
-    fprintf(file, ", \"%s\": ", key);
-    json_write_text(file, text);
-}
-
-static int64_t time_between(int64_t from, int64_t to) {
-    return from > 0 && from < to ? to - from : 0;
-}
-
-/* Counts the calls that never returned, up to now. */
-static void write_unfinished(FILE *file, struct profile_record *record, int64_t now) {
+static void write_unfinished(FILE *file, const struct profile_record *record, int64_t now) {
     struct list_writer list = begin_list(file, ",\n \"unfinished\": ");
-    for (int i = 0; !record->ended && i < PROFILE_THREADS; i++) {
+    for (int i = 0; i < PROFILE_THREADS; i++) {
         const struct profile_thread *thread = &record->threads[i];
-        if (thread->row < 1 || thread->row > PROFILE_ROWS) continue;
-        struct profile_row *row = &record->rows[thread->row - 1];
-        int64_t time = time_between(thread->since, now);
-        row->count++;
-        row->time += time;
-        row->longest = max64(row->longest, time);
-        add_element(&list, "{\"nanoseconds\": %" PRId64, time);
-        write_text(file, "call", row->procedure, sizeof row->procedure);
+        if (!thread->site) continue;
+        add_element(&list, "{\"nanoseconds\": %" PRId64, time_between(thread->since, now));
+        json_write_member(file, "call",
+                          record_row_of(record, &record->sites[thread->site - 1])->procedure);
         fputc('}', file);
     }
     fputc(']', file);
 }
 
-static void write_calls(FILE *file, struct profile_record *record) {
+static void write_site(FILE *file, const struct profile_record *record,
+                       const struct profile_site *site) {
+    const struct profile_site *origin = record_origin_of(record, site);
+    const struct profile_row *subject = record_row_of(record, origin);
+    json_write_member(file, "call", record_row_of(record, site)->procedure);
+    json_write_member(file, "at", record_place_of(record, site));
+    json_write_member(file, "on", subject->name);
+    json_write_member(file, "started_by", site->origin ? subject->procedure : "");
+    json_write_member(file, "started_at", site->origin ? record_place_of(record, origin) : "");
+    fprintf(file,
+            ", \"size\": %d, \"nanoseconds\": %" PRId64 ", \"waiting\": %" PRId64
+            ", \"longest\": %" PRId64 ", \"bytes\": %" PRId64 "}",
+            subject->size, site->time, site->waiting, site->longest, site->bytes);
+}
+
+static void write_sites(FILE *file, const struct profile_record *record) {
+    struct list_writer list = begin_list(file, ",\n \"sites\": ");
+    for (int i = 0; i < record->site_count; i++) {
+        if (!record->sites[i].count) continue;
+        add_element(&list, "\n  {\"count\": %" PRId64, record->sites[i].count);
+        write_site(file, record, &record->sites[i]);
+    }
+    fputc(']', file);
+}
+
+static void write_usage(FILE *file, const struct profile_usage *usage) {
+    fprintf(file,
+            ",\n \"cpu\": {\"running\": %" PRId64 ", \"queued\": %" PRId64
+            ", \"computing\": %" PRId64 ", \"blocked\": %" PRId64 "}",
+            usage->running, usage->queued, usage->computing, usage->blocked);
+}
+
+static void write_losses(FILE *file, const struct summary *summary) {
+    fprintf(file,
+            ",\n \"losses\": {\"late_senders\": %" PRId64 ", \"late_arrivals\": %" PRId64
+            ", \"small_messages\": %" PRId64 "}",
+            summary->losses[LOSS_LATE_SENDER], summary->losses[LOSS_LATE_ARRIVAL],
+            summary->losses[LOSS_SMALL_MESSAGES]);
+}
+
+static void write_calls(FILE *file, const struct profile_record *record) {
     struct list_writer list = begin_list(file, ",\n \"calls\": ");
-    for (int i = 0; i < min64(record->row_count, PROFILE_ROWS); i++) {
-        struct profile_row *row = &record->rows[i];
+    for (int i = 0; i < record->row_count; i++) {
+        const struct profile_row *row = &record->rows[i];
         if (!row->count) continue;
         add_element(&list, "\n  {\"count\": %" PRId64, row->count);
-        write_text(file, "call", row->procedure, sizeof row->procedure);
-        write_text(file, "on", row->name, sizeof row->name);
+        json_write_member(file, "call", row->procedure);
+        json_write_member(file, "on", row->name);
         fprintf(file,
                 ", \"size\": %d, \"nanoseconds\": %" PRId64 ", \"longest\": %" PRId64
                 ", \"bytes\": %" PRId64 "}",
@@ -69,14 +94,14 @@ static void write_calls(FILE *file, struct profile_record *record) {
     fputc(']', file);
 }
 
-static void write_algorithms(FILE *file, struct profile_record *record) {
+static void write_algorithms(FILE *file, const struct profile_record *record) {
     struct list_writer list = begin_list(file, ",\n \"algorithms\": ");
-    for (int i = 0; i < min64(record->algorithm_count, PROFILE_ALGORITHMS); i++) {
-        struct profile_algorithm *use = &record->algorithms[i];
+    for (int i = 0; i < record->algorithm_count; i++) {
+        const struct profile_algorithm *use = &record->algorithms[i];
         if (!use->count) continue;
         add_element(&list, "\n  {\"count\": %" PRId64, use->count);
-        write_text(file, "collective", use->collective, sizeof use->collective);
-        write_text(file, "algorithm", use->name, sizeof use->name);
+        json_write_member(file, "collective", use->collective);
+        json_write_member(file, "algorithm", use->name);
         fprintf(file,
                 ", \"hierarchical\": %s, \"least_bytes\": %" PRId64 ", \"most_bytes\": %" PRId64
                 "}",
@@ -118,23 +143,27 @@ static void write_waits(FILE *file, const struct profile_record *record, int ran
     fputc(']', file);
 }
 
-char *profile_text_of(struct profile_record *record, struct profile_origin origin) {
+char *profile_text_of(const struct profile_record *record, const struct profile_origin *origin,
+                      const struct summary *summary) {
     char *text = NULL;
     size_t length;
     FILE *file = must_exist(open_memstream(&text, &length));
-    fprintf(file, "{\"rank\": %d, \"host\": ", origin.rank);
-    json_write_text(file, origin.host);
-    write_text(file, "program", record->program, sizeof record->program);
+    fprintf(file, "{\"rank\": %d", origin->rank);
+    json_write_member(file, "host", origin->host);
+    json_write_member(file, "program", record->program);
     fprintf(file, ", \"finalized\": %s, \"nanoseconds\": %" PRId64,
             record->ended ? "true" : "false",
-            time_between(record->began, record->ended ?: origin.now));
-    write_unfinished(file, record, origin.now);
+            time_between(record->began, record->ended ?: origin->now));
+    write_unfinished(file, record, origin->now);
+    write_usage(file, &record->usage);
+    write_losses(file, summary);
     write_calls(file, record);
+    write_sites(file, record);
     write_algorithms(file, record);
     write_sizes(file, ",\n \"collective_sizes\": ", record->collective_sizes);
     for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
-        write_flow(file, record, flow, origin.rank_count);
-    write_waits(file, record, origin.rank_count);
+        write_flow(file, record, flow, origin->rank_count);
+    write_waits(file, record, origin->rank_count);
     fputc('}', file);
     return must_exist(ferror(file) | fclose(file) ? NULL : text);
 }

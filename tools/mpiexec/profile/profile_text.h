@@ -1,13 +1,8 @@
 /* One process's part of a profile, in the JSON that docs/profiling.md describes. */
 #pragma once
 
-#include "tool/profile_record.h"
+#include "mpiexec/profile/summary.h"
 
-struct profile_origin {
-    int rank, rank_count;
-    const char *host;
-    int64_t now; /* when the process ended, at the latest */
-};
-
-/* A new string. A program may have scribbled on its record, so this trusts no index or text. */
-char *profile_text_of(struct profile_record *record, struct profile_origin origin);
+/* A new string. */
+char *profile_text_of(const struct profile_record *record, const struct profile_origin *origin,
+                      const struct summary *summary);

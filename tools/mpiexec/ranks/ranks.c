@@ -11,6 +11,7 @@
 #include "mpiexec/diagnosis/leftovers.h"
 #include "mpiexec/diagnosis/peek.h"
 #include "mpiexec/diagnosis/probe.h"
+#include "mpiexec/diagnosis/source_lines.h"
 #include "mpiexec/events.h"
 #include "mpiexec/fail.h"
 #include "mpiexec/placement/picture.h"
@@ -255,8 +256,10 @@ void ranks_remove_scratch_files(void) {
 }
 
 void ranks_collect_profiles(void) {
+    source_lines_forget(); /* its helpers may have been killed with the job */
     for (struct rank *rank = NULL; (rank = next_rank(rank));)
         if (rank->member) profile_collect(rank->launch, rank->number);
+    source_lines_forget();
 }
 
 bool ranks_all_ended(void) { return running_count == 0; }

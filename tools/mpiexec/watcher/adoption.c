@@ -70,6 +70,7 @@ struct launch *adoption_open(const struct node_header *memory, int memory_file, 
                               .local_count = memory->local_count,
                               .is_adopted = true};
     launch->plan.is_profiled = memory->is_profiled;
+    launch->plan.trace_capacity = (int)memory->trace_capacity;
     rounds_open(launch);
     rounds_adopt(launch, memory_file);
     ranks_expect(launch);

@@ -170,7 +170,20 @@ static struct watcher_invitation take_brief(void) {
     return brief.invitation;
 }
 
-void watcher_run(bool invites) {
+static void invite(bool spans_hosts) {
+    struct plan plan = {.rank_count = 1};
+    profile_read_environment();
+    profile_conclude_options(&plan);
+    profile_note_command(host.command.entries);
+    struct watcher_invitation invitation = {"", plan.is_profiled, plan.trace_capacity};
+    if (spans_hosts) {
+        tree_open_port();
+        snprintf(invitation.text, sizeof invitation.text, "%s", callback_invitation());
+    }
+    bootstrap_send(host.control, &invitation, sizeof invitation, NULL);
+}
+
+void watcher_run(const char *role) {
     program_invocation_short_name = "tutti";
     host.leader = getppid();
     if (fork()) return;
@@ -179,10 +192,7 @@ void watcher_run(bool invites) {
     spawn_note_inheritance();
     events_open();
     remote_configure_watchers();
-    if (invites) {
-        tree_open_port();
-        bootstrap_send(host.control, callback_invitation(), strlen(callback_invitation()), NULL);
-    }
+    if (role) invite(!strcmp(role, WATCHER_INVITES));
     struct watcher_invitation invitation = take_brief();
     bool is_root = host.memory->this_host == 0;
     if (!is_root) {

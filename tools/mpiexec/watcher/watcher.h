@@ -7,5 +7,6 @@
 
 #include "base/basics.h"
 
-/* Returns only in the process that the rank has started, once the watcher has been forked. */
-void watcher_run(bool invites);
+/* Returns only in the process that the rank has started, once the watcher has been forked. `role`
+ * is WATCHER_INVITES, WATCHER_ANSWERS or NULL. */
+void watcher_run(const char *role);
