@@ -109,6 +109,10 @@ const struct setting settings_table[] = {
      .choices = (const char *const[]){"host", "rank", NULL}, .page = "collectives.md#same-bits",
      .meaning = "`rank` makes floating-point reductions give the same bits wherever the ranks run. "
                 "`host` sums within each host first, which is faster across hosts."},
+    {"TUTTI_SPLIT_TREE_RANKS", "2048", TOPIC_COLLECTIVES, .number = &settings.split_tree_ranks,
+     .page = "scaling.md#splits",
+     .meaning = "A communicator of at least this many ranks is split through a tree. A smaller one "
+                "gathers all colors and keys on every rank, which takes fewer steps."},
 
     {"TUTTI_RSH", "", TOPIC_LAUNCHING, .page = "clusters.md#how-hosts-are-reached",
      .meaning =

@@ -13,7 +13,7 @@ extern struct settings {
     int64_t vector; /* an enum vector_level, as an upper bound */
     const char *pretend_hosts;
     const char *collectives, *tuning;
-    int64_t reduce_by_rank;
+    int64_t reduce_by_rank, split_tree_ranks;
     int64_t stall_time, join_timeout, connect_timeout;
     const char *names;
     int64_t has_watcher;

@@ -12,6 +12,7 @@ enum comm_channel {
     CHANNEL_SLOTS,       /* attaching shared-memory collective slots */
     CHANNEL_PARTITIONED, /* matching the two sides of a partitioned message */
     CHANNEL_RECOVERY,    /* votes, which no revocation stops */
+    CHANNEL_SPLIT,       /* the tree of a large split */
     CHANNEL_COUNT = 8,   /* a power of two, so that contexts may wrap around */
 };
 

@@ -10,7 +10,7 @@ static int find_fault(const struct request *transfer) {
     struct comm *comm = transfer->comm;
     uint64_t channel = transfer->queued.envelope.context % CHANNEL_COUNT;
     if (channel == CHANNEL_RECOVERY) return failure_check_process(transfer->peer);
-    if (channel == CHANNEL_COLLECTIVE || channel == CHANNEL_SLOTS ||
+    if (channel == CHANNEL_COLLECTIVE || channel == CHANNEL_SLOTS || channel == CHANNEL_SPLIT ||
         comm->owner_kind == HANDLE_FILE)
         return failure_check_together(comm, transfer->peer);
     return failure_check_message(comm, transfer->peer);

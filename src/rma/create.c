@@ -122,7 +122,7 @@ static int agree(struct comm *comm, int error, bool *flag) {
     /* The lowest rank that has failed gives the highest word. */
     uint64_t culprit = (uint64_t)(comm->size - comm->rank) << 32;
     uint64_t words[] = {error ? culprit | (uint32_t)error_class_of(error) : 0, *flag};
-    int combining_error = members_combine(comm, MPI_MAX, words, ARRAY_LENGTH(words));
+    int combining_error = members_combine(comm, MPI_MAX, words, words, ARRAY_LENGTH(words));
     if (combining_error) return error ?: combining_error;
     *flag = words[1];
     if (!words[0]) return MPI_SUCCESS;

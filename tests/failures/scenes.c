@@ -183,6 +183,15 @@ static void creation(void) {
     MPI_Comm_free(&half);
 }
 
+/* Rank 0 has heard of the death, and so stays away from the split that the others wait in. */
+static void shunned_split(void) {
+    MPI_Comm made;
+    lose(VICTIM, WORLD);
+    if (world_rank == 0) EXPECT_DEATH(receive_one(VICTIM, 0, WORLD));
+    if (world_rank != 0) EXPECT_DEATH(MPI_Comm_split(WORLD, 0, 0, &made));
+    EXPECT_ERROR(MPIX_Comm_agree(WORLD, &(int){1}), MPIX_ERR_PROC_FAILED, "1 of the members");
+}
+
 static void revocation(void) {
     MPI_Comm comm, shrunk;
     MPI_Request requests[3];
@@ -490,6 +499,7 @@ int main(int argc, char **argv) {
                   {"wildcards", wildcards},
                   {"collectives", collectives},
                   {"creation", creation},
+                  {"shunned_split", shunned_split},
                   {"revocation", revocation},
                   {"acknowledging", acknowledging},
                   {"two_groups", two_groups},

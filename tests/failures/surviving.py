@@ -27,6 +27,13 @@ class Surviving(CommandTest):
                 self.assert_ends(done, 0, KILLED)
                 self.assertEqual(done.stdout, "done\n" * (4 - losses))
 
+    def test_splits_through_a_tree(self):
+        for scene in "collectives", "shunned_split":
+            with self.subTest(scene):
+                done = self.play(scene, "--with-ft", "-x", "TUTTI_SPLIT_TREE_RANKS=1")
+                self.assert_ends(done, 0, KILLED)
+                self.assertEqual(done.stdout, "done\n" * 3)
+
     def test_only_real_deadlocks_are_reported(self):
         expected = {
             "late_death": rf"\A.*{KILLED}.*\n\Z",

@@ -16,7 +16,7 @@ int comm_start_duplicate(struct comm *parent, const struct info *hints, struct c
 /* The same members and the given hints, but nothing else of the parent. */
 int comm_clone(struct comm *parent, const struct info *hints, struct comm **comm);
 
-int comm_split(struct comm *parent, int color, int key, struct comm **comm);
+int comm_split(struct comm *parent, int64_t color, int key, struct comm **comm);
 
 /* An unguided split writes the level that it chose into `hints`. */
 int comm_split_type(struct comm *parent, int type, int key, struct info *hints, struct comm **comm);

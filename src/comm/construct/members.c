@@ -48,17 +48,19 @@ int members_broadcast(struct comm *comm, void *data, int64_t bytes, int root) {
     return coll_run(comm, &call);
 }
 
-int members_combine(struct comm *comm, MPI_Op op, uint64_t *words, int count) {
-    struct buffer data = {words, count, datatype_predefined(MPI_UINT64_T)};
-    struct coll_call call = {
-        .kind = COLL_ALLREDUCE, .in_place = true, .send.first = data, .receive.first = data};
-    return reduction_init(&call.reduction, handle_lookup((handle_t)op, HANDLE_OP), data.type)
+int members_combine(struct comm *comm, MPI_Op op, uint64_t *own, uint64_t *result, int count) {
+    struct datatype *word = datatype_predefined(MPI_UINT64_T);
+    struct coll_call call = {.kind = COLL_ALLREDUCE,
+                             .in_place = own == result,
+                             .send.first = {own, count, word},
+                             .receive.first = {result, count, word}};
+    return reduction_init(&call.reduction, handle_lookup((handle_t)op, HANDLE_OP), word)
                ?: coll_run(comm, &call);
 }
 
 int members_agree_on_context(struct comm *comm, uint64_t *context) {
     *context = comm->rank == 0 ? comm_pick_context() : 0;
-    return members_combine(comm, MPI_BOR, context, 1);
+    return members_combine(comm, MPI_BOR, context, context, 1);
 }
 
 /* An allgather on an intercommunicator tells `side` nothing of itself, so the other side does. */
@@ -92,7 +94,8 @@ int members_gather_on_host(struct comm *comm, const void *own, int64_t bytes, vo
     int error = placement_of_group(comm->group, &placement);
     if (error) return error;
     if (placement->host_count == 1) return members_gather(comm, own, bytes, all);
-    char *gathered = malloc((size_t)(placement->per_host * bytes));
+    int size = placement_host_size(placement, placement_host_of(placement, comm->rank));
+    char *gathered = malloc((size_t)(size * bytes));
     if (!gathered) return error_no_memory("a list of this host's ranks");
     memcpy(gathered + placement_seat(placement, comm->rank) * bytes, own, (size_t)bytes);
     error = coll_allgather_on_host(comm, gathered, bytes);

@@ -22,8 +22,8 @@ int members_gather(struct comm *comm, const void *own, int64_t bytes, void **all
 /* The same from the ranks of an intracommunicator that are on this host, in their order. */
 int members_gather_on_host(struct comm *comm, const void *own, int64_t bytes, void **all);
 
-/* As MPI_Allreduce in place, on an intracommunicator. */
-int members_combine(struct comm *comm, MPI_Op op, uint64_t *words, int count);
+/* As MPI_Allreduce. On an intracommunicator, `result` may be `own`. */
+int members_combine(struct comm *comm, MPI_Op op, uint64_t *own, uint64_t *result, int count);
 
 /* As MPI_Bcast. */
 int members_broadcast(struct comm *comm, void *data, int64_t bytes, int root);

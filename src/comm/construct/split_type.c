@@ -1,5 +1,6 @@
 /* Splitting a communicator along the hardware. */
 #include "base/error.h"
+#include "coll/hierarchy/placement.h"
 #include "comm/construct/construct.h"
 #include "comm/construct/members.h"
 #include "comm/construct/process_sets.h"
@@ -7,7 +8,6 @@
 #include "core/session.h"
 #include "job/machine/hardware.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const char resource_key[] = "mpi_hw_resource_type", set_key[] = "mpi_pset_name";
@@ -34,23 +34,54 @@ static struct place own_place(int type, enum level level) {
     return place;
 }
 
-static bool are_together(const struct place *a, const struct place *b, enum level level) {
-    return a->host == b->host && a->at[level] == b->at[level];
+/* A number on which all members agree, though each job numbers hosts in its own way. It is 0 for
+ * the first member's host. */
+static int find_own_host(struct comm *parent, int *host) {
+    const struct placement *placement;
+    if (comm_is_inter(parent)) {
+        *host = 0;
+        while (hardware_host_of(members_at(parent, *host)) != hardware_host_of(job.rank)) ++*host;
+        return MPI_SUCCESS;
+    }
+    int error = placement_of_group(parent->group, &placement);
+    if (!error) *host = placement_host_of(placement, parent->rank);
+    return error;
 }
 
-static enum level widest_dividing_level(const struct place *places, int count) {
-    for (enum level level = LEVEL_HOST; level < LEVEL_COUNT; level++)
-        for (int i = 1; i < count; i++)
-            if (!are_together(&places[0], &places[i], level)) return level;
-    return LEVEL_COUNT;
+/* Members differ at a level if some bit of its number is set in one and clear in another. */
+union bits {
+    struct {
+        uint16_t set, clear;
+    } at[LEVEL_COUNT];
+    uint64_t words[LEVEL_COUNT / 2];
+};
+
+/* An intercommunicator's group hears of itself from the other. */
+static int combine_bits(struct comm *parent, union bits own, union bits *all) {
+    int count = ARRAY_LENGTH(own.words);
+    int error = members_combine(parent, MPI_BOR, own.words, all->words, count);
+    if (error || !comm_is_inter(parent)) return error;
+    for (int i = 0; i < count; i++) own.words[i] |= all->words[i];
+    return members_combine(parent, MPI_BOR, own.words, all->words, count);
 }
 
-/* The position of the first member in the same object. */
-static int color_of(const struct place *own, const struct place *places, enum level level) {
+static int find_widest_dividing_level(struct comm *parent, struct place place, enum level *widest) {
+    union bits own, all;
+    place.host = (int)min64(place.host, 1); /* which is enough, and fits */
+    for (enum level level = LEVEL_HOST; level < LEVEL_COUNT; level++) {
+        own.at[level].set = (uint16_t)place.at[level];
+        own.at[level].clear = (uint16_t)~place.at[level];
+    }
+    int error = combine_bits(parent, own, &all);
+    *widest = LEVEL_HOST;
+    while (!error && *widest < LEVEL_COUNT && !(all.at[*widest].set & all.at[*widest].clear))
+        ++*widest;
+    return error;
+}
+
+static int64_t color_of(const struct place *own, enum level level) {
     if (level == LEVEL_COUNT || own->at[level] == PLACE_UNBOUND) return MPI_UNDEFINED;
-    int position = 0;
-    while (!are_together(own, &places[position], level)) position++;
-    return position;
+    return own->host * ((int64_t)1 << 32) + own->at[level];
 }
 
 /* The position of the first member in the same process set, or MPI_UNDEFINED if none is named. */
@@ -80,22 +111,17 @@ int comm_split_type(struct comm *parent, int type, int key, struct info *hints,
                     struct comm **comm) {
     tables_lock();
     enum level level = requested_level(type, hints);
-    int color = color_of_set(parent, type, hints);
+    int64_t color = color_of_set(parent, type, hints);
     tables_unlock();
     struct place own = own_place(type, level);
-    struct place *places;
-    int error = members_gather(parent, &own, sizeof own, (void **)&places);
+    enum level widest;
+    int error = own.host == PLACE_UNBOUND ? MPI_SUCCESS : find_own_host(parent, &own.host);
+    if (!error) error = find_widest_dividing_level(parent, own, &widest);
     if (error) return error;
-    /* Each job numbers hosts in its own way. */
-    for (int i = 0; i < members_count(parent); i++)
-        if (places[i].host != PLACE_UNBOUND)
-            places[i].host = hardware_host_of(members_at(parent, i));
-    if (type == MPI_COMM_TYPE_HW_UNGUIDED)
-        level = widest_dividing_level(places, members_count(parent));
+    if (type == MPI_COMM_TYPE_HW_UNGUIDED) level = widest;
     struct comm *made = NULL;
-    if (color == MPI_UNDEFINED) color = color_of(&own, places, level);
+    if (color == MPI_UNDEFINED) color = color_of(&own, level);
     error = comm_split(parent, color, key, &made);
-    free(places);
     tables_lock();
     if (!error) error = check_type(type, hints);
     if (!error && made) error = comm_set_hints(made, hints);
