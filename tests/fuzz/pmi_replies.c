@@ -19,6 +19,12 @@ static bool read_mapping(const char *text) {
     uint64_t *labels = memset(allocate(RANKS, sizeof *labels), 0xff, RANKS * sizeof *labels);
     bool is_accepted = layout_parse_mapping(text, RANKS, labels);
     for (int rank = 0; is_accepted && rank < RANKS; rank++) REQUIRE(labels[rank] != UINT64_MAX);
+    for (int rank = 0; rank < RANKS; rank++) {
+        int first = 0;
+        while (labels[first] != labels[rank]) first++;
+        REQUIRE(layout_leader_in_mapping(text, RANKS, rank) ==
+                (is_accepted ? first : LEADER_UNKNOWN));
+    }
     free(labels);
     return is_accepted;
 }

@@ -166,8 +166,28 @@ static void check_process_mapping(uint64_t *state) {
     char text[KIB];
     EXPECT(process_mapping_write(host_of, size, text, sizeof text));
     EXPECT(layout_parse_mapping(text, size, found));
-    for (int rank = 0; rank < size; rank++) EXPECT_EQUAL(found[rank], host_of[rank]);
+    for (int rank = 0; rank < size; rank++) {
+        int leader = 0;
+        while (host_of[leader] != host_of[rank]) leader++;
+        EXPECT_EQUAL(found[rank], host_of[rank]);
+        EXPECT_EQUAL(layout_leader_in_mapping(text, size, rank), leader);
+    }
     EXPECT(!process_mapping_write(host_of, size, text, strlen(text)));
+}
+
+static void check_peers(void) {
+    uint64_t labels[6] = {0};
+    int leader;
+    const char *bad[] = {"", "1,", "1,6", "-1", "1-3", "1,,2"};
+    for (size_t i = 0; i < ARRAY_LENGTH(bad); i++) {
+        EXPECT_EQUAL(layout_parse_peers(bad[i], 6, &leader, labels), 0);
+        EXPECT_EQUAL(leader, LEADER_UNKNOWN);
+    }
+    EXPECT_EQUAL(layout_parse_peers("5,0,2", 6, &leader, labels), 3);
+    EXPECT_EQUAL(leader, 0);
+    EXPECT_EQUAL(layout_parse_peers("4,3", 6, &leader, labels), 2);
+    EXPECT_EQUAL(leader, 3);
+    EXPECT(!memcmp(labels, (uint64_t[]){1, 0, 1, 4, 4, 1}, sizeof labels));
 }
 
 int main(void) {
@@ -175,6 +195,7 @@ int main(void) {
     check_hosts();
     for (int i = 0; i < 2000; i++) check_damaged_hosts(&state);
     for (int i = 0; i < 2000; i++) check_process_mapping(&state);
+    check_peers();
     check_plans(&state);
     check_messages();
     return 0;

@@ -86,9 +86,9 @@ static int lead(struct job_layout layout, int *memory_file) {
     return error;
 }
 
-static int follow(int leader, int *memory_file) {
+static int follow(struct layout layout, int *memory_file) {
     struct record record;
-    int error = meet(&record);
+    int leader = 0, error = meet(&record) ?: layout_find_leader(layout, &leader);
     if (!error && leader != 0) error = read_record(leader, &record);
     if (!error) error = handover_take(record.socket_name, leader, memory_file);
     if (!error) watcher_join(handover_call_again(record.socket_name));
@@ -96,15 +96,14 @@ static int follow(int leader, int *memory_file) {
 }
 
 int assembly_join(int *memory_file) {
+    struct layout layout;
+    int error = layout_begin(&layout);
+    if (error) return error;
+    if (layout.earlier != job.rank) return follow(layout, memory_file);
     int32_t *host_of = calloc((size_t)job.size, sizeof *host_of);
     if (!host_of) return error_no_memory("the job's layout");
-    int error = layout_find(host_of);
-    if (!error) {
-        struct job_layout layout = {job.size, host_of, host_of[job.rank]};
-        int leader = 0;
-        while (host_of[leader] != layout.this_host) leader++;
-        error = leader == job.rank ? lead(layout, memory_file) : follow(leader, memory_file);
-    }
+    error = layout_find_hosts(layout, host_of)
+                ?: lead((struct job_layout){job.size, host_of, host_of[job.rank]}, memory_file);
     free(host_of);
     return error;
 }

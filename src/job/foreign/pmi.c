@@ -119,12 +119,21 @@ static int look_up(const char *key, struct pmi_line *reply, const char **value) 
     return error;
 }
 
-static int label_hosts(uint64_t *labels, bool *are_known) {
+static int find_leader(int *leader) {
     struct pmi_line reply;
     const char *mapping;
     int error = look_up("PMI_process_mapping", &reply, &mapping);
-    if (!error) *are_known = layout_parse_mapping(mapping, job.size, labels);
+    if (!error) *leader = layout_leader_in_mapping(mapping, job.size, job.rank);
     return error;
+}
+
+static int label_hosts(uint64_t *labels) {
+    struct pmi_line reply;
+    const char *mapping;
+    int error = look_up("PMI_process_mapping", &reply, &mapping);
+    if (error || layout_parse_mapping(mapping, job.size, labels)) return error;
+    return error_new(MPI_ERR_OTHER, "the launcher has changed PMI_process_mapping to \"%.200s\"",
+                     mapping);
 }
 
 static int put(const char *key, const char *text) {
@@ -163,6 +172,7 @@ static bool is_slurm(void) { return getenv("PMI_JOBID") && getenv("SLURM_STEP_ID
 
 const struct store store_pmi = {.is_offered = is_offered,
                                 .connect = greet,
+                                .find_leader = find_leader,
                                 .label_hosts = label_hosts,
                                 .put = put,
                                 .get = get,

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "job/foreign/deadline.h"
+#include "job/foreign/layout.h"
 #include "job/foreign/store.h"
 #include "job/job.h"
 
@@ -18,10 +19,8 @@
 #include <string.h>
 
 #define LIBRARY "libpmix.so.2"
-#define CALLS(X)                                                                                   \
-    X(Init)                                                                                        \
-    X(Finalize)                                                                                    \
-    X(Abort) X(Put) X(Commit) X(Fence_nb) X(Get) X(Resolve_nodes) X(Resolve_peers) X(Error_string)
+#define PEERS_KEY "tutti-peers"
+#define CALLS(X) X(Init) X(Finalize) X(Abort) X(Put) X(Commit) X(Fence_nb) X(Get) X(Error_string)
 
 #define AS_MEMBER(name) __typeof__(PMIx_##name) *name;
 static struct { CALLS(AS_MEMBER) } pmix;
@@ -93,6 +92,17 @@ static pmix_status_t fetch_number(pmix_rank_t rank, const char *key, bool is_opt
     return PMIX_SUCCESS;
 }
 
+/* The caller frees the text, which is NULL unless there is one. */
+static pmix_status_t fetch_text(pmix_rank_t rank, const char *key, bool is_optional, char **text) {
+    pmix_value_t *value;
+    pmix_status_t status = fetch(rank, key, is_optional, &value);
+    *text = NULL;
+    if (status != PMIX_SUCCESS) return status;
+    if (value->type == PMIX_STRING) *text = value->data.string;
+    free(value);
+    return PMIX_SUCCESS;
+}
+
 static int greet(void) {
     int error = load();
     if (!error) error = check(start_client(), "reach the launcher");
@@ -104,33 +114,6 @@ static int greet(void) {
                  "learn the job's size");
 }
 
-/* Returns how many ranks it has labelled. */
-static int label_host(const char *host, uint64_t label, uint64_t *labels) {
-    pmix_proc_t *peers = NULL;
-    size_t count = 0;
-    if (pmix.Resolve_peers(host, self.nspace, &peers, &count) != PMIX_SUCCESS) return 0;
-    int labelled = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (peers[i].rank >= (pmix_rank_t)job.size || labels[peers[i].rank]) continue;
-        labels[peers[i].rank] = label;
-        labelled++;
-    }
-    free(peers);
-    return labelled;
-}
-
-static int label_hosts(uint64_t *labels, bool *are_known) {
-    char *hosts = NULL;
-    int labelled = 0;
-    if (pmix.Resolve_nodes(self.nspace, &hosts) == PMIX_SUCCESS) {
-        uint64_t label = 0;
-        for (char *rest = hosts; rest;) labelled += label_host(strsep(&rest, ","), ++label, labels);
-        free(hosts);
-    }
-    *are_known = labelled == job.size;
-    return MPI_SUCCESS;
-}
-
 static int put(const char *key, const char *text) {
     pmix_value_t value = {PMIX_STRING, .data.string = (char *)text};
     pmix_status_t status = pmix.Put(PMIX_GLOBAL, key, &value);
@@ -138,17 +121,11 @@ static int put(const char *key, const char *text) {
 }
 
 static int get(int rank, const char *key, char text[STORE_TEXT_LIMIT]) {
-    pmix_value_t *value;
-    pmix_status_t status = fetch((pmix_rank_t)rank, key, false, &value);
-    *text = '\0';
-    if (status == PMIX_ERR_NOT_FOUND) return MPI_SUCCESS;
-    if (status != PMIX_SUCCESS) return check(status, "read another rank's value");
-    if (value->type == PMIX_STRING) {
-        snprintf(text, STORE_TEXT_LIMIT, "%s", value->data.string);
-        free(value->data.string);
-    }
-    free(value);
-    return MPI_SUCCESS;
+    char *found;
+    pmix_status_t status = fetch_text((pmix_rank_t)rank, key, false, &found);
+    snprintf(text, STORE_TEXT_LIMIT, "%s", found ?: "");
+    free(found);
+    return status == PMIX_ERR_NOT_FOUND ? MPI_SUCCESS : check(status, "read another rank's value");
 }
 
 static void note_fence_end(pmix_status_t status, void *unused) {
@@ -177,6 +154,47 @@ static int fence(int64_t deadline) {
     return check(status, "wait for the other tasks");
 }
 
+static char *job_text(const char *key) {
+    char *text;
+    fetch_text(PMIX_RANK_WILDCARD, key, true, &text);
+    return text;
+}
+
+/* Slurm has a map of the whole job. Other launchers list this host's ranks, and the leaders pass
+ * those lists on to each other. */
+static int find_leader(int *leader) {
+    char *mapping = job_text(PMIX_ANL_MAP);
+    *leader = layout_leader_in_mapping(mapping ?: "", job.size, job.rank);
+    free(mapping);
+    if (*leader != LEADER_UNKNOWN) return MPI_SUCCESS;
+    char *peers = job_text(PMIX_LOCAL_PEERS);
+    int count = layout_parse_peers(peers ?: "", job.size, leader, NULL);
+    int error = *leader == job.rank ? put(PEERS_KEY, peers) : MPI_SUCCESS;
+    free(peers);
+    return error || !count || count == job.size ? error : fence(deadline_from_now());
+}
+
+static int label_host(int leader, uint64_t *labels) {
+    char *peers;
+    int lowest;
+    int error = check(fetch_text((pmix_rank_t)leader, PEERS_KEY, false, &peers),
+                      "learn which ranks share a host");
+    layout_parse_peers(peers ?: "", job.size, &lowest, labels);
+    free(peers);
+    if (error || lowest == leader) return error;
+    return error_new(MPI_ERR_OTHER, "PMIx does not list rank %d as the first of its host", leader);
+}
+
+static int label_hosts(uint64_t *labels) {
+    char *mapping = job_text(PMIX_ANL_MAP);
+    bool is_mapped = layout_parse_mapping(mapping ?: "", job.size, labels);
+    free(mapping);
+    int error = MPI_SUCCESS;
+    for (int rank = 0; !is_mapped && !error && rank < job.size; rank++)
+        if (!labels[rank]) error = label_host(rank, labels);
+    return error;
+}
+
 static void disconnect(void) {
     if (has_counted_thread) thread_count_as_ours(-1);
     pmix.Finalize(NULL, 0);
@@ -188,6 +206,7 @@ static bool request_abort(int exit_status) {
 
 const struct store store_pmix = {.is_offered = is_offered,
                                  .connect = greet,
+                                 .find_leader = find_leader,
                                  .label_hosts = label_hosts,
                                  .put = put,
                                  .get = get,

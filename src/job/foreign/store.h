@@ -9,8 +9,10 @@ enum { STORE_TEXT_LIMIT = 1024 }; /* with the zero byte; what every launcher all
 struct store {
     bool (*is_offered)(void);
     int (*connect)(void); /* fills in job.rank, job.size and job.app_number */
-    /* Gives each rank a label that it shares with the ranks of its host, if the launcher tells. */
-    int (*label_hosts)(uint64_t *labels, bool *are_known);
+    /* The lowest rank of this host, or LEADER_UNKNOWN if the launcher does not tell where ranks
+     * are. If it does, the second gives each rank a label that it shares with those of its host. */
+    int (*find_leader)(int *leader);
+    int (*label_hosts)(uint64_t *labels);
 
     /* Each rank has its own keys. A missing one reads as "". */
     int (*put)(const char *key, const char *text);

@@ -1,6 +1,8 @@
 #include "mpiexec/plan/plan.h"
 
+#include "job/foreign/layout.h"
 #include "mpiexec/fail.h"
+#include "mpiexec/pmi/process_mapping.h"
 
 #include <string.h>
 
@@ -69,6 +71,28 @@ static struct policy decode_policy(struct reader *reader) {
     return policy;
 }
 
+/* As runs of hosts, since every agent gets this, and under a batch system all from the root. */
+static char *spell_agents(const struct plan *plan) {
+    size_t capacity = sizeof ",(1048576,1048576,1048576)" * ((size_t)plan->rank_count + 1);
+    char *text = must_allocate(capacity, 1);
+    process_mapping_write(plan->agent_of, plan->rank_count, text, capacity);
+    return text;
+}
+
+static void decode_agents(struct reader *reader, struct plan *plan) {
+    const char *text = reader_text(reader);
+    uint64_t *agents = must_allocate((size_t)plan->rank_count, sizeof *agents);
+    plan->agent_of = must_allocate((size_t)plan->rank_count, sizeof *plan->agent_of);
+    reader->has_failed |= !layout_parse_mapping(text, plan->rank_count, agents);
+    for (int rank = 0; rank < plan->rank_count; rank++)
+        plan->agent_of[rank] = (int32_t)min64((int64_t)agents[rank], MOST_RANKS);
+    free(agents);
+    /* Any other spelling is damaged, or names an agent past the limit. */
+    char *again = spell_agents(plan);
+    reader->has_failed |= strcmp(again, text) != 0;
+    free(again);
+}
+
 void plan_encode(const struct plan *plan, struct bytes *bytes) {
     bytes_add_number(bytes, plan->app_count);
     for (const struct app *app = plan->apps; app < plan->apps + plan->app_count; app++) {
@@ -91,7 +115,9 @@ void plan_encode(const struct plan *plan, struct bytes *bytes) {
     bytes_add_number(bytes, plan->trace_capacity);
     bytes_add(bytes, &plan->key, sizeof plan->key);
     bytes_add(bytes, plan->secret, sizeof plan->secret);
-    bytes_add(bytes, plan->agent_of, (size_t)plan->rank_count * sizeof *plan->agent_of);
+    char *agents = spell_agents(plan);
+    bytes_add_text(bytes, agents);
+    free(agents);
     encode_words(plan->inherited, bytes);
     bytes_add_text(bytes, plan->directory);
     bytes_add_number(bytes, plan->file_mask);
@@ -132,9 +158,7 @@ struct plan plan_decode(struct reader *reader) {
     plan.trace_capacity = reader_number(reader, 0, INT32_MAX);
     decode_bytes(reader, &plan.key, sizeof plan.key);
     decode_bytes(reader, plan.secret, sizeof plan.secret);
-    plan.agent_of = must_allocate((size_t)plan.rank_count, sizeof *plan.agent_of);
-    for (int rank = 0; rank < plan.rank_count; rank++)
-        plan.agent_of[rank] = reader_number(reader, 0, MOST_RANKS);
+    decode_agents(reader, &plan);
     plan.inherited = decode_words(reader, 0);
     plan.directory = reader_text(reader);
     plan.file_mask = reader_number(reader, 0, 0777);
