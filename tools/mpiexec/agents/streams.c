@@ -10,20 +10,21 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { PIECE = 32 * KIB, STREAMS_PER_RANK = 3 };
+enum { STREAMS_PER_RANK = 3 };
 
-/* One end of a stream: a source reads its pipe and sends; a sink receives and writes. */
+/* One end of a stream: a source reads its pipe and sends; a sink receives and writes. The sinks of
+ * output are in the front process, for which the root stands in. */
 struct stream {
     struct launch *launch;
     int rank, number;
     int pipe;               /* -1 once closed */
-    bool is_waiting;        /* a source, for its last piece to be taken */
+    bool is_waiting;        /* for its last piece to be taken */
     int64_t allowance;      /* how much more a source may send */
     struct bytes unwritten; /* by a sink */
 };
 
 struct streams {
-    int busy_count;        /* sources of output that are open, and sinks of it that are behind */
+    int busy_count;        /* sources of output that are open */
     struct stream *ends[]; /* by rank and number */
 };
 
@@ -54,8 +55,8 @@ static void source_close(struct stream *source) {
 
 static void source_read(void *subject) {
     struct stream *source = subject;
-    char piece[PIECE];
-    ssize_t length = read(source->pipe, piece, (size_t)min64(PIECE, source->allowance));
+    char piece[PIECE_LIMIT];
+    ssize_t length = read(source->pipe, piece, (size_t)min64(PIECE_LIMIT, source->allowance));
     if (length <= 0) {
         source_close(source);
         return;
@@ -86,7 +87,6 @@ static void sink_write(void *subject) {
     events_forget(sink->pipe);
     if (has_failed) events_close(&sink->pipe);
     bytes_free(&sink->unwritten);
-    count_busy(sink, -1);
     tell_other_end(sink, has_failed ? MESSAGE_DATA_REFUSED : MESSAGE_DATA_TAKEN, (struct bytes){0});
 }
 
@@ -135,17 +135,35 @@ int streams_open_input(struct launch *launch, int rank) {
     return ends[0];
 }
 
+static void pass_answer(const struct parcel *answer) {
+    struct stream *sink = *end_of(launches, answer->rank, answer->stream);
+    sink->is_waiting = false;
+    tell_other_end(sink, answer->kind == PARCEL_TAKEN ? MESSAGE_DATA_TAKEN : MESSAGE_DATA_REFUSED,
+                   (struct bytes){0});
+}
+
+/* Most ranks of a large job print nothing, and so cost the root nothing. */
+static bool take_output(struct launch *launch, const struct message *message) {
+    struct stream **sink = end_of(launch, message->rank, message->number);
+    if (!*sink && !message->length) return true;
+    if (!*sink) *sink = must_allocate(1, sizeof **sink);
+    if ((*sink)->is_waiting) return false;
+    **sink = (struct stream){launch, message->rank, message->number, .pipe = -1,
+                             .is_waiting = message->length};
+    pipes_send_piece(
+        (struct parcel){PARCEL_PIECE, message->rank, message->number, .length = message->length},
+        message->payload, pass_answer);
+    return true;
+}
+
 static bool take_data(struct launch *launch, const struct message *message) {
-    int rank = message->rank;
-    /* Most ranks of a large job print nothing, and so cost the root no descriptors. */
-    if (tree_is_root() && message->length && !*end_of(launch, rank, STDERR_FILENO))
-        open_output_ends(launch, rank, streams_open_output(launch, rank));
-    struct stream *sink = *end_of(launch, rank, message->number);
+    if (message->length > PIECE_LIMIT) return false;
+    if (tree_is_root()) return take_output(launch, message);
+    struct stream *sink = *end_of(launch, message->rank, message->number);
     if (!sink || sink->pipe < 0) return true;
-    if (sink->unwritten.length || message->length > PIECE) return false;
+    if (sink->unwritten.length) return false;
     if (message->length) {
         bytes_add(&sink->unwritten, message->payload, message->length);
-        count_busy(sink, 1);
         sink_write(sink);
     } else {
         events_close(&sink->pipe);

@@ -1,6 +1,6 @@
-/* Carries the standard streams of ranks on other hosts, from a pipe at one agent to a pipe at
- * another. Each piece waits until the one before it has been taken. So a slow reader holds up the
- * writer, as it would on one host, but never the agents' other messages. */
+/* Carries the standard streams of ranks on other hosts, through the tree between a pipe at
+ * their agent and the root. Each piece waits until the one before it has been taken. So a slow
+ * reader holds up the writer, as it would on one host, but never the agents' other messages. */
 #pragma once
 
 #include "mpiexec/ranks/launch.h"

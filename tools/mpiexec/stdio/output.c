@@ -21,13 +21,17 @@ enum {
     HOLD_LIMIT = MIB,
     STDIO_BLOCK = 4 * KIB,
     READ_SIZE = 64 * KIB,
+    PARCELS_PER_ROUND = 64,
 };
 
 static const int64_t never = INT64_MAX;
 
 struct source {
     int rank;
-    int reading_end; /* -1 after the end of input */
+    int reading_end; /* -1 after the end of input, and for a rank of another host */
+    bool is_remote, is_open, is_listed;
+    bool owes_answer; /* to a piece of `stream` */
+    int stream;
     struct sink *sink;
     struct sink *copy; /* gets the bytes as they come, or is NULL */
     char *held;
@@ -37,30 +41,46 @@ struct source {
     bool is_binary;
 };
 
+/* Those of other hosts are listed only while they have something to do, since they may be many. */
 static struct source **sources;
-static struct pollfd *watched; /* the sources, the channel, and the ending */
-static int source_count, channel;
+static struct pollfd *watched; /* the channel, the ending, and the pipes */
+static int source_count, source_room, channel;
 
-static void add_source(int rank, int reading_end, int stream) {
-    if (options.routing.joins_errors && rank != PIPES_NO_RANK) stream = STDOUT_FILENO;
-    struct sink *file = rank == PIPES_NO_RANK ? NULL : sink_of_rank(rank, stream);
+static struct source *source_create(int rank, int reading_end, int stream) {
+    int shown = options.routing.joins_errors && rank != PIPES_NO_RANK ? STDOUT_FILENO : stream;
+    struct sink *file = rank == PIPES_NO_RANK ? NULL : sink_of_rank(rank, shown);
     struct sink *copy = options.routing.copies ? file : NULL;
-    struct sink *sink = file && !copy ? file : sink_standard(stream);
-    size_t count = (size_t)++source_count;
-    sources = must_exist(reallocarray(sources, count, sizeof(struct source *)));
-    watched = must_exist(reallocarray(watched, count + 2, sizeof *watched));
-    sources[count - 1] = must_allocate(1, sizeof(struct source));
-    *sources[count - 1] = (struct source){rank, reading_end, sink, copy, .show_at = never};
+    struct source *source = must_allocate(1, sizeof *source);
+    *source = (struct source){rank,
+                              reading_end,
+                              .is_remote = reading_end < 0,
+                              .is_open = true,
+                              .stream = stream,
+                              .sink = file && !copy ? file : sink_standard(shown),
+                              .copy = copy,
+                              .show_at = never};
+    return source;
 }
 
-static void receive_sources(void) {
-    if (channel < 0) return;
-    int rank;
-    for (struct pipes pipes; pipes_receive(channel, &rank, &pipes);) {
-        if (pipes.out != pipes.err) add_source(rank, pipes.out, STDOUT_FILENO);
-        add_source(rank, pipes.err, STDERR_FILENO);
+static void list_source(struct source *source) {
+    if (source->is_listed) return;
+    if (source_count == source_room) {
+        source_room = 2 * source_room + 1;
+        sources = must_exist(reallocarray(sources, (size_t)source_room, sizeof(struct source *)));
+        watched = must_exist(reallocarray(watched, (size_t)source_room + 2, sizeof *watched));
     }
-    if (errno != EAGAIN) channel = -1;
+    sources[source_count++] = source;
+    source->is_listed = true;
+}
+
+/* A rank's two are made together, and with them their files. */
+static struct source *remote_source(int rank, int stream) {
+    static struct source *(*by_rank)[2];
+    if (!by_rank) by_rank = must_allocate((size_t)options.plan.rank_count, sizeof *by_rank);
+    struct source **pair = by_rank[rank];
+    for (int i = 0; i < 2; i++)
+        if (!pair[i]) pair[i] = source_create(rank, -1, STDOUT_FILENO + i);
+    return pair[stream - STDOUT_FILENO];
 }
 
 static void sink_end_line(struct sink *sink) {
@@ -108,17 +128,12 @@ static void source_show(struct source *source, size_t length) {
 static void source_close(struct source *source) {
     if (source->reading_end >= 0) close(source->reading_end);
     source->reading_end = -1;
+    source->is_open = false;
     source->show_at = 0;
 }
 
-static void source_read(struct source *source, int64_t now) {
-    static char bytes[READ_SIZE];
-    ssize_t result = TEMP_FAILURE_RETRY(read(source->reading_end, bytes, sizeof bytes));
-    if (result <= 0) {
-        source_close(source);
-        return;
-    }
-    size_t length = (size_t)result;
+static void source_take(struct source *source, const char *bytes, size_t length, int64_t now) {
+    if (!length) return source_close(source);
     if (source->copy) sink_write(source->copy, bytes, length);
     if (source->length + length > source->capacity) {
         source->capacity = 2 * (source->length + length);
@@ -135,13 +150,54 @@ static void source_read(struct source *source, int64_t now) {
     if (length % STDIO_BLOCK == 0 && options.plan.rank_count > 1) source->show_at = never;
 }
 
+static void source_read(struct source *source, int64_t now) {
+    static char bytes[READ_SIZE];
+    ssize_t length = TEMP_FAILURE_RETRY(read(source->reading_end, bytes, sizeof bytes));
+    source_take(source, bytes, (size_t)max64(length, 0), now);
+}
+
+static bool may_answer(const struct source *source) {
+    return source->owes_answer && source->length < HOLD_LIMIT && channel >= 0;
+}
+
+static void source_answer(struct source *source) {
+    struct parcel answer = {source->is_open ? PARCEL_TAKEN : PARCEL_REFUSED, source->rank,
+                            .stream = source->stream};
+    if (may_answer(source)) source->owes_answer = !pipes_answer(channel, answer);
+}
+
+static void take_parcel(const struct parcel *parcel, int64_t now) {
+    if (parcel->kind == PARCEL_PIPES) {
+        struct pipes pipes = parcel->pipes;
+        if (pipes.out != pipes.err)
+            list_source(source_create(parcel->rank, pipes.out, STDOUT_FILENO));
+        return list_source(source_create(parcel->rank, pipes.err, STDERR_FILENO));
+    }
+    struct source *source = remote_source(parcel->rank, parcel->stream);
+    if (source->sink->failure == EPIPE) source_close(source);
+    if (source->is_open) source_take(source, (const char *)(parcel + 1), parcel->length, now);
+    source->owes_answer = parcel->length;
+    source_answer(source);
+    list_source(source);
+}
+
+/* Until the agent has ended, only so many at a time, since each answer may bring another. */
+static void receive_parcels(bool has_ended, int64_t now) {
+    for (int i = 0; channel >= 0 && (has_ended || i < PARCELS_PER_ROUND); i++) {
+        const struct parcel *parcel = pipes_receive(channel);
+        if (!parcel && errno != EAGAIN) channel = -1;
+        if (!parcel) return;
+        take_parcel(parcel, now);
+    }
+}
+
 /* When the source next has something to show, if no more arrives. */
 static int64_t source_due(const struct source *source) {
     const struct source *owner = source->sink->owner;
     if (!source->length) return never;
     if (owner == source) return 0;
     int64_t due = source->whole_length || source->length >= HOLD_LIMIT ? 0 : source->show_at;
-    bool must_wait = owner && (owner->reading_end >= 0 || owner->length);
+    bool must_wait = owner && (owner->is_open || owner->length);
     return must_wait ? max64(due, source->sink->owned_until) : due;
 }
 
@@ -150,27 +206,53 @@ static void source_advance(struct source *source, int64_t now) {
         source_show(source, source->whole_length ? source->whole_length : source->length);
     /* The rank then meets a closed pipe, just as it would without mpiexec. */
     if (source->sink->failure == EPIPE) source_close(source);
+    source_answer(source);
+}
+
+static void unlist_idle_sources(void) {
+    int kept = 0;
+    for (int i = 0; i < source_count; i++) {
+        struct source *source = sources[i];
+        source->is_listed = source->reading_end >= 0 || source->length || source->owes_answer ||
+                            source->sink->owner == source;
+        if (source->is_listed) {
+            sources[kept++] = source;
+            continue;
+        }
+        free(source->held);
+        source->held = NULL;
+        source->capacity = 0;
+        if (!source->is_remote) free(source);
+    }
+    source_count = kept;
+}
+
+static bool is_watched(const struct source *source) {
+    return source->reading_end >= 0 && source->length < HOLD_LIMIT;
 }
 
 /* One round of waiting, reading and showing. Returns whether `ending` is readable. */
 static bool relay(int ending, int64_t deadline) {
+    nfds_t count = 0;
+    watched[count++] = (struct pollfd){.fd = channel, POLLIN};
+    watched[count++] = (struct pollfd){.fd = ending, POLLIN};
     for (int i = 0; i < source_count; i++) {
-        bool has_room = sources[i]->length < HOLD_LIMIT;
-        watched[i] = (struct pollfd){.fd = has_room ? sources[i]->reading_end : -1, POLLIN};
+        if (is_watched(sources[i]))
+            watched[count++] = (struct pollfd){.fd = sources[i]->reading_end, POLLIN};
+        if (may_answer(sources[i])) watched[0].events |= POLLOUT;
         deadline = min64(deadline, source_due(sources[i]));
     }
-    watched[source_count] = (struct pollfd){.fd = channel, POLLIN};
-    watched[source_count + 1] = (struct pollfd){.fd = ending, POLLIN};
     int64_t wait = deadline == never ? -1 : max64(0, deadline - clock_nanoseconds());
     int milliseconds = wait < 0 ? -1 : (int)divide_up(wait, MILLISECOND);
-    if (poll(watched, (nfds_t)source_count + 2, milliseconds) < 0) return false;
+    if (poll(watched, count, milliseconds) < 0) return false;
     int64_t now = clock_nanoseconds();
-    for (int i = 0; i < source_count; i++) {
-        if (watched[i].revents) source_read(sources[i], now);
+    for (int i = 0, next = 2; i < source_count; i++) {
+        if (is_watched(sources[i]) && watched[next++].revents) source_read(sources[i], now);
         source_advance(sources[i], now);
     }
-    bool has_ended = watched[source_count + 1].revents;
-    if (watched[source_count].revents || has_ended) receive_sources();
+    unlist_idle_sources();
+    bool has_ended = watched[1].revents;
+    if (watched[0].revents || has_ended) receive_parcels(has_ended, now);
     return has_ended;
 }
 
@@ -206,6 +288,8 @@ void output_relay(int pipe_channel, int ending) {
     channel = pipe_channel;
     watched = must_allocate(2, sizeof *watched);
     while (!relay(ending, never)) continue;
+    for (int i = 0; i < source_count; i++)
+        if (sources[i]->is_remote) source_close(sources[i]); /* if its host was lost */
     int64_t deadline = clock_nanoseconds() + PIPES_LINGER;
     while (has_unfinished_source() && clock_nanoseconds() < deadline) relay(-1, deadline);
     drop_pipes_still_open(deadline);

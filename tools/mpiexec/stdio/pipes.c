@@ -1,23 +1,25 @@
 #include "mpiexec/stdio/pipes.h"
 
+#include "base/list.h"
 #include "job/launch/bootstrap.h"
-#include "mpiexec/agents/message.h"
 #include "mpiexec/events.h"
 #include "mpiexec/fail.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct handover {
-    int rank;
-    struct pipes pipes;
+struct queued {
+    struct list link;
+    struct parcel *parcel;
 };
 
-static int front;
-static struct bytes queue; /* of handovers */
+static int front, answers_due;
+static struct list queue = {&queue, &queue};
+static void (*on_answer)(const struct parcel *);
 
 bool pipes_should_merge(void) {
     struct stat out, errors;
@@ -41,26 +43,57 @@ void pipes_close(struct pipes pipes) {
 
 void pipes_use_channel(int channel) { front = channel; }
 
-static void send_queue(void *subject) {
-    while (queue.length) {
-        const struct handover *next = (const struct handover *)queue.data;
-        int ends[] = {next->pipes.out, next->pipes.err};
-        /* The death of the front process is dealt with elsewhere. */
-        if (!bootstrap_send(front, next, sizeof *next, ends) && errno != EPIPE &&
-            errno != ECONNRESET) {
-            if (errno != EAGAIN) err(EXIT_FAILURE, "cannot hand over a rank's pipes");
-            events_watch(front, EPOLLOUT, send_queue, subject);
-            return;
-        }
-        pipes_close(next->pipes);
-        bytes_drop_first(&queue, sizeof *next);
+/* The death of the front process is dealt with elsewhere. */
+static bool send_parcel(int channel, const struct parcel *parcel) {
+    int ends[] = {parcel->pipes.out, parcel->pipes.err};
+    if (bootstrap_send(channel, parcel, sizeof *parcel + parcel->length,
+                       parcel->kind == PARCEL_PIPES ? ends : NULL) ||
+        errno == EPIPE || errno == ECONNRESET)
+        return true;
+    if (errno != EAGAIN) err(EXIT_FAILURE, "cannot hand over a rank's output");
+    return false;
+}
+
+static void serve_channel(void *subject) {
+    LIST_FOR_EACH (link, &queue) {
+        struct queued *next = CONTAINER_OF(link, struct queued, link);
+        if (!send_parcel(front, next->parcel)) break;
+        if (next->parcel->kind == PARCEL_PIPES) pipes_close(next->parcel->pipes);
+        answers_due += next->parcel->length > 0;
+        list_remove(link);
+        free(next->parcel);
+        free(next);
     }
+    for (const struct parcel *answer; answers_due; answers_due--) {
+        if (!(answer = pipes_receive(front))) {
+            if (errno != EAGAIN) answers_due = 0;
+            break;
+        }
+        on_answer(answer);
+    }
+    uint32_t events = (answers_due ? EPOLLIN : 0) | (list_is_empty(&queue) ? 0 : EPOLLOUT);
     events_forget(front);
+    if (events) events_watch(front, events, serve_channel, subject);
+}
+
+static void enqueue(struct parcel head, const char *bytes) {
+    bool was_empty = list_is_empty(&queue);
+    struct queued *last = must_allocate(1, sizeof *last);
+    last->parcel = must_allocate(1, sizeof head + head.length);
+    *last->parcel = head;
+    if (head.length) memcpy(last->parcel + 1, bytes, head.length);
+    list_append(&queue, &last->link);
+    if (was_empty) serve_channel(NULL);
 }
 
 void pipes_hand_over(int rank, struct pipes reading) {
-    bytes_add(&queue, &(struct handover){rank, reading}, sizeof(struct handover));
-    send_queue(NULL);
+    enqueue((struct parcel){PARCEL_PIPES, rank, .pipes = reading}, NULL);
+}
+
+void pipes_send_piece(struct parcel piece, const char *bytes,
+                      void (*take_answer)(const struct parcel *)) {
+    on_answer = take_answer;
+    enqueue(piece, bytes);
 }
 
 void pipes_say(const char *text) {
@@ -71,18 +104,22 @@ void pipes_say(const char *text) {
     pipes_hand_over(PIPES_NO_RANK, reading);
 }
 
-bool pipes_are_handed_over(void) { return !queue.length; }
+/* Closing the channel with an answer unread would lose what the front process has yet to read. */
+bool pipes_are_handed_over(void) { return list_is_empty(&queue) && !answers_due; }
 
-bool pipes_receive(int channel, int *rank, struct pipes *reading) {
-    struct handover sent;
+const struct parcel *pipes_receive(int channel) {
+    static struct parcel *parcel;
+    if (!parcel) parcel = must_allocate(1, sizeof *parcel + PIECE_LIMIT);
     int ends[2];
-    if (!bootstrap_receive(channel, &sent, sizeof sent, ends)) {
-        if (errno == ECONNRESET || errno == EAGAIN) return false;
-        err(EXIT_FAILURE, "cannot take over a rank's pipes");
+    if (!bootstrap_receive(channel, parcel, sizeof *parcel + PIECE_LIMIT, ends)) {
+        if (errno == ECONNRESET || errno == EAGAIN) return NULL;
+        err(EXIT_FAILURE, "cannot take over a rank's output");
     }
-    bool are_merged = sent.pipes.out == sent.pipes.err;
+    if (parcel->kind != PARCEL_PIPES) return parcel;
+    bool are_merged = parcel->pipes.out == parcel->pipes.err;
     if (are_merged) close(ends[0]);
-    *rank = sent.rank;
-    *reading = (struct pipes){ends[are_merged], ends[1]};
-    return true;
+    parcel->pipes = (struct pipes){ends[are_merged], ends[1]};
+    return parcel;
 }
+
+bool pipes_answer(int channel, struct parcel answer) { return send_parcel(channel, &answer); }
