@@ -26,7 +26,7 @@ TESTS := threaded_tests
 ONLY ?= ^(network/)?threads/
 endif
 
-.PHONY: all configure install package demo bench bench-network test test-nfs test-rdma \
+.PHONY: all configure install package demo bench bench-network test test-nfs test-rdma test-scale \
     test-ucc test-portable test-aarch64 binaries fuzz lint settings clean
 
 all: configure
@@ -80,6 +80,10 @@ test-rdma:
 test-ucc:
 	@scripts/setup build test ucc
 	@TEST_SAMPLE=all $(MAKE) test ONLY=coll/offload
+
+# A pretended job of 100,000 ranks, and a real one on 250 test hosts. `make test` has smaller ones.
+test-scale:
+	@TEST_SAMPLE=all $(MAKE) test ONLY=scale/ TEST_JOBS=1
 
 PORTABLE_TESTS := coll/outstanding p2p/persistent rma/model threads/messages
 test-portable:

@@ -27,6 +27,7 @@ struct lane {
     bool is_streaming; /* a long transfer has moved a piece, and wants to move more */
     struct request_block *request_blocks;
     struct port port;
+    struct list known_peers;  /* those that have been made */
     _Atomic int stream_count; /* of stream communicators that own it */
     struct bias bias;         /* of the lock, once a stream has owned the lane */
 

@@ -8,8 +8,12 @@
 /* A process for which a message is still queued here, or PROCESS_UNKNOWN. */
 static process_t find_unserved_peer(void) {
     for (const struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++)
-        for (int rank = 0; !list_is_empty(&lane->tasks) && rank < job.size; rank++)
-            if (lane->peers[rank] && !list_is_empty(&lane->peers[rank]->sends)) return rank;
+        LIST_FOR_EACH (link, &lane->known_peers) {
+            const struct peer *peer = CONTAINER_OF(link, struct peer, in_lane);
+            if (peer->link.rank < job.size && !list_is_empty(&peer->sends) &&
+                !list_is_empty(&lane->tasks))
+                return peer->link.rank;
+        }
     return PROCESS_UNKNOWN;
 }
 

@@ -1,5 +1,6 @@
 /* Setting up the protocol's state for a lane and for each peer. */
 #include "base/error.h"
+#include "base/sparse.h"
 #include "core/liveness/failure_notices.h"
 #include "p2p/protocol.h"
 
@@ -11,18 +12,20 @@ static struct link *link_to(struct port *port, int rank) {
 
 static uint64_t count_packets(const struct lane *lane) {
     uint64_t count = 0;
-    for (int i = 0; i < job.size + dynamic_span; i++)
-        if (lane->peers[i]) count += lane->peers[i]->link.sent + lane->peers[i]->link.received;
+    LIST_FOR_EACH (link, &lane->known_peers) {
+        const struct peer *peer = CONTAINER_OF(link, struct peer, in_lane);
+        count += peer->link.sent + peer->link.received;
+    }
     return count;
 }
 
 int p2p_init(void) {
-    size_t count =
-        (size_t)job.size + DYNAMIC_PROCESS_LIMIT; /* pages that are not touched cost nothing */
-    struct peer **peers = calloc(count * LANE_COUNT, sizeof(struct peer *));
+    size_t count = (size_t)job.size + DYNAMIC_PROCESS_LIMIT;
+    struct peer **peers = sparse_allocate(count * LANE_COUNT * sizeof(struct peer *));
     if (!peers) return error_no_memory("the table of peers");
     for (struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++, peers += count) {
         lane->peers = peers;
+        list_init(&lane->known_peers);
         lane->port.link_to = link_to;
         lane->port.deliver = deliver_cells;
         lane->port.is_valid = cell_is_valid;
@@ -48,6 +51,7 @@ struct peer *peer_create(struct lane *lane, process_t process) {
     task_init_answering(&peer->delayed_pusher, active_push_delayed);
     task_init_answering(&peer->pusher, push_waiting);
     task_init(&peer->cma_task, cma_if_stalled);
+    list_append(&lane->known_peers, &peer->in_lane);
     return lane->peers[process] = peer;
 }
 
@@ -60,6 +64,7 @@ void peer_destroy(struct peer *peer) {
     task_cancel(&peer->cancel_watcher);
     link_close(&peer->link);
     peer->lane->peers[peer->link.rank] = NULL;
+    list_remove(&peer->in_lane);
     free(peer->choosers);
     free(peer);
 }

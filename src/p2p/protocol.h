@@ -95,6 +95,8 @@ struct peer {
 
     struct list delayed; /* active messages that wait for room */
     struct task delayed_pusher;
+
+    struct list in_lane;
 };
 
 enum { ARRIVING_BY_READ = -1 };

@@ -29,13 +29,14 @@ void rest_release_peers(void) {
 
 /* A reply belongs to no request, and may still wait for room when its request is complete. */
 static bool is_owed_replies(const struct peer *peer) {
-    if (!peer || (list_is_empty(&peer->notices) && list_is_empty(&peer->delayed))) return false;
+    if (list_is_empty(&peer->notices) && list_is_empty(&peer->delayed)) return false;
     return process_stage(peer->link.rank) < STAGE_EXITED;
 }
 
 static bool has_replied(struct lane *lane, void *unused __attribute__((unused))) {
-    for (int i = 0; !list_is_empty(&lane->tasks) && i < job.size + dynamic_span; i++)
-        if (is_owed_replies(lane->peers[i])) return false;
+    if (list_is_empty(&lane->tasks)) return true;
+    LIST_FOR_EACH (link, &lane->known_peers)
+        if (is_owed_replies(CONTAINER_OF(link, struct peer, in_lane))) return false;
     return true;
 }
 

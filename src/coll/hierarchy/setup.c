@@ -168,7 +168,7 @@ static int prepare_rounds(struct agreement *agreement) {
 int setup_create(struct comm *comm, const struct placement *placement, struct grouping grouping,
                  int tag, struct hierarchy_setup **created) {
     static _Atomic uint64_t serial;
-    size_t seats = (size_t)placement->per_host;
+    size_t seats = (size_t)placement_host_size(placement, placement_host_of(placement, comm->rank));
     struct hierarchy_setup *setup = malloc(sizeof *setup);
     struct agreement *agreement =
         calloc(1, sizeof *agreement + seats * (sizeof(struct ballot) + sizeof(int)));

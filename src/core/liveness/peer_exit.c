@@ -89,10 +89,15 @@ static void add_one(struct helpers *helpers, process_t process) {
     }
 }
 
+/* Until some rank is gone, one that may yet help settles the matter, and a large job has many. */
+static bool is_settled(const struct helpers *helpers) {
+    return helpers->has_hope && !ranks_are_gone() && !dynamic_span;
+}
+
 void helpers_add(struct helpers *helpers, process_t process) {
     if (process != PROCESS_UNKNOWN) return add_one(helpers, process);
     helpers->is_guessed = true;
-    for (int rank = 0; rank < job.size; rank++)
+    for (int rank = 0; rank < job.size && !is_settled(helpers); rank++)
         if (rank != job.rank) add_one(helpers, rank);
     tables_lock();
     for (int i = 0; i < dynamic_span; i++)
@@ -102,7 +107,7 @@ void helpers_add(struct helpers *helpers, process_t process) {
 }
 
 void helpers_add_senders(struct helpers *helpers, const struct comm *comm) {
-    for (int rank = 0; rank < comm->peers->size; rank++) {
+    for (int rank = 0; rank < comm->peers->size && !is_settled(helpers); rank++) {
         process_t process = group_process(comm->peers, rank);
         if (process != job.rank) helpers_add(helpers, process);
     }

@@ -1,5 +1,6 @@
 /* Being started by Tutti's own mpiexec. */
 #include "base/error.h"
+#include "base/sparse.h"
 #include "job/diagnosis/failure_broadcast.h"
 #include "job/launch/bootstrap.h"
 #include "job/launch/launcher.h"
@@ -155,7 +156,7 @@ static _Noreturn void abort_without_line(void) {
 static bool *is_address_ordered; /* by rank */
 
 static int publish_address(void) {
-    is_address_ordered = calloc((size_t)job.size, sizeof *is_address_ordered);
+    is_address_ordered = sparse_allocate((size_t)job.size * sizeof *is_address_ordered);
     if (!is_address_ordered) return error_no_memory("the table of addresses");
     if (report(BOOTSTRAP_ADDRESS, 0, "")) return MPI_SUCCESS;
     return error_new(MPI_ERR_OTHER, "cannot reach mpiexec's agent: %s", strerror(errno));

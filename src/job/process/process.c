@@ -2,18 +2,18 @@
 
 #include "base/error.h"
 #include "base/lock.h"
+#include "base/sparse.h"
 #include "job/memory/region.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct process *_Atomic *process_table;
 static struct process *ranks;
 
-/* Pages that are not touched cost nothing. */
 int processes_init(void) {
-    process_table = calloc((size_t)job.size + DYNAMIC_PROCESS_LIMIT, sizeof *process_table);
-    ranks = calloc((size_t)job.size, sizeof *ranks);
+    process_table =
+        sparse_allocate(((size_t)job.size + DYNAMIC_PROCESS_LIMIT) * sizeof *process_table);
+    ranks = sparse_allocate((size_t)job.size * sizeof *ranks);
     return process_table && ranks ? MPI_SUCCESS : error_no_memory("the table of processes");
 }
 
