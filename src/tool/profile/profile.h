@@ -59,9 +59,9 @@ const struct comm *profile_window(MPI_Win handle);
 void profile_note_awaited(int count, const MPI_Request *requests);
 
 /* These describe the current call, once it has succeeded. A new request comes last. */
-void profile_note_send(MPI_Comm comm, int dest, int tag, int64_t count, MPI_Datatype datatype);
+void profile_note_send(MPI_Comm handle, int dest, int tag, int64_t count, MPI_Datatype datatype);
 void profile_note_posted(int source, int64_t count, MPI_Datatype datatype);
-void profile_note_received(MPI_Comm comm, const MPI_Status *status);
+void profile_note_received(MPI_Comm handle, const MPI_Status *status);
 void profile_note_access(MPI_Win win, int target, int64_t count, MPI_Datatype datatype);
 void profile_note_data(int64_t count, MPI_Datatype datatype);
 void profile_note_request(MPI_Request request);

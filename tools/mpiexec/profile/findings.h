@@ -20,7 +20,7 @@ struct profile_findings {
 };
 
 /* Takes a summary for each rank that has one, and reorders them. */
-struct profile_findings findings_judge(struct summary *ranks, int count);
+struct profile_findings findings_judge(struct summary *summaries, int count);
 
 /* As a list. */
 void findings_write_json(FILE *file, const struct profile_findings *findings);

@@ -4,7 +4,7 @@
 #include "mpiexec/agents/message.h"
 
 /* While the options are read. These exit if the file could not be written, or is a profile's. */
-void trace_set_file(const char *option, const char *path);
+void trace_set_file(const char *option, const char *given);
 void trace_set_limit(const char *option, const char *mebibytes);
 void trace_read_environment(void);
 void trace_refuse_same_file(const char *profile_path);
