@@ -42,8 +42,10 @@ static inline void history_check_stamp(const struct team *team, struct team_run 
 /* Whether the member has posted in this step. */
 static ALWAYS_INLINE bool history_await_post(const struct team *team, struct team_run *run,
                                              int member) {
+    /* After the acquiring load, the compiler would have to work this address out again. */
+    const struct post *post = slots_post(team, member, team->step);
     if (!slots_await_post(team, run, member)) return false;
-    history_check_stamp(team, run, member, slots_post(team, member, team->step)->stamp);
+    history_check_stamp(team, run, member, post->stamp);
     return true;
 }
 
