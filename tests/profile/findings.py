@@ -1,7 +1,7 @@
 """Programs with one planted cause get that finding and no other, and healthy ones get none.
 
 Other programs on the machine are a second cause, which can hide the planted one. A run that they
-have disturbed must still get no false finding, but counts as skipped if it lacks a true one."""
+have disturbed must still blame nothing else but a lack of cores, and then counts as skipped."""
 
 import os
 import time
@@ -39,7 +39,8 @@ class Findings(ProfileTest):
         self.found = self.profile(*options, "-n", ranks, PLANTED, program, 80)
         is_disturbed = cpu_time_of_others() - taken > (time.monotonic() - began) / 20
         findings = {finding["kind"]: finding for finding in self.found["findings"]}
-        self.assertLessEqual(set(findings), causes | {BUSY}, findings)
+        lack_of_cores = {BUSY, CROWDING} if ranks > len(CPUS) else {BUSY}
+        self.assertLessEqual(set(findings), causes | lack_of_cores, findings)
         if set(findings) != causes and is_disturbed:
             self.skipTest(f"other programs took the cores, and the findings were {list(findings)}")
         self.assertEqual(set(findings), causes, findings)
