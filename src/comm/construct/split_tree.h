@@ -2,7 +2,7 @@
  *
  * Lists of runs go up a tree of the ranks, and runs that continue each other are joined on the way.
  * Only the colors that a subtree has go back down to it. So a regular split moves a few runs for
- * each color, and at worst a rank learns of its own color's members. */
+ * each color, and at worst a leaf learns of its own color's members. */
 #pragma once
 
 #include "core/comm.h"
