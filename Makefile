@@ -54,14 +54,16 @@ demo: all
 	$(PREFIX_DIR)/bin/mpiexec -n 4 $(PREFIX_DIR)/conjugate_gradient
 
 # ONLY=regex picks tests by name, and EXCEPT=regex drops some. QUICK=ON runs each program on only
-# one number of ranks. Many tests mostly wait, so several run at once.
+# one number of ranks. CHECK=ON runs the MPI programs as `mpiexec --check` does. Many tests mostly
+# wait, so several run at once.
 test: all
 	@scripts/setup test
 	@scripts/unpack-launchers
 	@scripts/unpack-open-mpi
 	@$(BUILD) --target $(TESTS)
-	ctest --test-dir $(CMAKE_DIR) --output-on-failure --no-tests=error --parallel $(TEST_JOBS) \
-	    -R '$(or $(ONLY),.)' -E '$(or $(EXCEPT),^$$)' $(if $(QUICK),-LE again)
+	$(if $(CHECK),TUTTI_CHECK=on) ctest --test-dir $(CMAKE_DIR) --output-on-failure --no-tests=error \
+	    --parallel $(TEST_JOBS) -R '$(or $(ONLY),.)' -E '$(or $(EXCEPT),^$$)' \
+	    $(if $(QUICK),-LE again) $(if $(CHECK),-L checkable)
 
 # Files on real NFS mounts, in an emulated machine. Once this has installed that, `make test` has the
 # quick part.

@@ -1,6 +1,7 @@
 #include "services.h"
 
 #include "api/arguments.h"
+#include "check/windows.h"
 #include "core/request.h"
 #include "core/topology.h"
 #include "io/file.h"
@@ -26,6 +27,7 @@ EXPORTED int tutti_private_window_settle(const char *call, MPI_Win win, int rank
     struct window *window = handle_lookup((handle_t)win, HANDLE_WINDOW);
     struct request *request = NULL;
     int error = access_track(window, rank, &request) ?: request_finish(request, MPI_STATUS_IGNORE);
+    if (settings.check && !error) check_note_settled(window, rank);
     return error ? error_raise(call, window->comm, error) : MPI_SUCCESS;
 }
 

@@ -6,7 +6,8 @@ file(GLOB CMAKE_SYSROOT ${packages}/*-conda-linux-gnu/sysroot)
 # Of this machine's headers, only those of the libraries that Tutti opens.
 set(headers ${CMAKE_BINARY_DIR}/headers)
 file(GLOB borrowed /usr/include/hwloc* /usr/include/*/hwloc /usr/include/rdma /usr/include/uc[pst]
-     /usr/lib/*/pmix2/include/*)
+     /usr/lib/*/pmix2/include/* /usr/include/elfutils /usr/include/dwarf.h /usr/include/gelf.h
+     /usr/include/libelf.h)
 file(COPY ${borrowed} DESTINATION ${headers})
 set(CMAKE_INCLUDE_PATH ${headers})
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE NEVER)

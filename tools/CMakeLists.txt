@@ -38,12 +38,15 @@ target_compile_options(tutti_redirect PRIVATE -ffreestanding -fno-stack-protecto
 target_link_options(tutti_redirect PRIVATE -nostdlib -fno-sanitize=all -Wl,--no-undefined)
 set_target_properties(tutti_redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PREFIX}/lib)
 
-add_library(tutti_shared_heap MODULE shared_heap/malloc.c)
-target_include_directories(tutti_shared_heap PRIVATE ../src ${PREFIX}/include)
-target_compile_options(tutti_shared_heap PRIVATE -fno-builtin -fno-sanitize=all)
-target_link_options(tutti_shared_heap PRIVATE -fno-sanitize=all)
-target_link_libraries(tutti_shared_heap PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(tutti_shared_heap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PREFIX}/lib)
+# These stand in for malloc.
+foreach(name shared_heap heap_blocks)
+  add_library(tutti_${name} MODULE ${name}/malloc.c)
+  target_include_directories(tutti_${name} PRIVATE ../src ${PREFIX}/include)
+  target_compile_options(tutti_${name} PRIVATE -fno-builtin -fno-sanitize=all)
+  target_link_options(tutti_${name} PRIVATE -fno-sanitize=all)
+  target_link_libraries(tutti_${name} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(tutti_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PREFIX}/lib)
+endforeach()
 
 add_executable(tutti-measure tutti/measure/measure.c)
 target_link_libraries(tutti-measure PRIVATE mpi_abi)

@@ -1,7 +1,9 @@
 """Writes the entry points: each checks and converts its arguments, then calls the library."""
 
 import re
+from collections.abc import Callable
 
+from checking import Checking, checked_form, of_kinds
 from header import declare, signature
 from tables import Parameter, Procedure
 from timing import Timing, is_timed, twin_name, write_twin
@@ -68,17 +70,25 @@ def check_state(procedure: Procedure) -> str:
     return "tool_check_started()" if "tool" in procedure.fields else "call_check_running()"
 
 
-def begin(procedure: Procedure) -> list[str]:
+def begin(procedure: Procedure, has_variant: bool) -> list[str]:
     if not is_timed(procedure):
         return [f"int error = {check_state(procedure)};"]
-    arguments = ", ".join(map(raw_name, procedure.parameters))
-    return [
-        "int error = MPI_SUCCESS;",
-        f"if (call_needs_timing(&error)) return {twin_name(procedure)}({arguments});",
-    ]
+    if has_variant:
+        turn = f"if (call_needs_variant(&error)) RETURN_FROM({pass_on(procedure, variant_name)});"
+    else:
+        turn = f"if (call_needs_timing(&error)) return {pass_on(procedure, twin_name)};"
+    return ["int error = MPI_SUCCESS;", turn]
 
 
-def body(procedure: Procedure) -> list[str]:
+def variant_name(procedure: Procedure) -> str:
+    return f"checked_{procedure.name}"
+
+
+def pass_on(procedure: Procedure, name_of: Callable[[Procedure], str]) -> str:
+    return f"{name_of(procedure)}({', '.join(map(raw_name, procedure.parameters))})"
+
+
+def body(procedure: Procedure, beginning: list[str], made: list[Parameter]) -> list[str]:
     fields = {k: v.replace("$large", is_large(procedure)) for k, v in procedure.fields.items()}
     if "value" in fields:
         return [f"return {fields['value']};"]
@@ -88,15 +98,18 @@ def body(procedure: Procedure) -> list[str]:
     comm = (expand(holder, "raises_on", procedure) or holder.name) if holder else "NULL"
     return [
         *(["tables_lock();"] if "locked" in fields else []),
-        *begin(procedure),
+        *beginning,
         *(f"{declare(p.kind['local'], p.name)} = {{0}};" for p in locals_),
         *steps(procedure, checking_order(procedure), "check", "error = {};"),
+        *([f"if (!error) {{ {fields['before']}; }}"] if "before" in fields else []),
         *([f"if (!error) error = {fields['call']};"] if "call" in fields else []),
         *([f"if (!error) {{ {fields['do']}; }}"] if "do" in fields else []),
         *steps(procedure, parameters, "publish", "error = {};"),
         *steps(procedure, parameters, "store", "{};"),
         *(expand(p, "cleanup", procedure) + ";" for p in parameters if "cleanup" in p.kind),
         *(["tables_unlock();"] if "locked" in fields else []),
+        *(f"if (unlikely(settings.check) && !error && {name}) leaks_note((handle_t)*{name});"
+          for name in map(raw_name, made)),
         finish(procedure, comm),
     ]
 
@@ -105,20 +118,38 @@ def entry_name(procedure: Procedure) -> str:
     return f"tutti_{procedure.name}"
 
 
-def write_entry(procedure: Procedure, timing: Timing) -> str:
+def write_function(procedure: Procedure, name: str, lines: list[str]) -> str:
+    statements = "".join(f"    {line}\n" for line in lines)
+    return f"{signature(procedure, name, raw_name)} {{\n{statements}}}\n"
+
+
+def write_variant(checked: Procedure, checking: Checking) -> str:
+    """A job that is only profiled passes through it too, so that entry points have one test."""
+    beginning = [
+        "int error = MPI_SUCCESS;",
+        f"if (!settings.check || call_needs_timing(&error)) return {pass_on(checked, twin_name)};",
+    ]
+    lines = body(checked, beginning, of_kinds(checked, checking.made + checking.made_often))
+    return f"static NOINLINE {write_function(checked, variant_name(checked), lines)}"
+
+
+def write_entry(procedure: Procedure, timing: Timing, checking: Checking) -> str:
     """Both exported names are weak, so that a foreign ABI's library can give them to its own."""
     entry = entry_name(procedure)
-    statements = "".join(f"    {line}\n" for line in body(procedure))
+    checked = checked_form(checking, procedure) if is_timed(procedure) else None
+    made = [] if checked else of_kinds(procedure, checking.made)
+    lines = body(procedure, begin(procedure, bool(checked)), made)
     twin = write_twin(timing, procedure, entry) if is_timed(procedure) else ""
-    return f"{twin}{signature(procedure, entry, raw_name)} {{\n{statements}}}\n" + "".join(
+    variant = write_variant(checked, checking) if checked else ""
+    return twin + variant + write_function(procedure, entry, lines) + "".join(
         f'EXPORTED __typeof__({name}) {name} __attribute__((weak, alias("{entry}")));\n'
         for name in (procedure.name, f"P{procedure.name}")
     )
 
 
 def write_chapter(
-    name: str, procedures: list[Procedure], includes: list[str], timing: Timing
+    name: str, procedures: list[Procedure], includes: list[str], timing: Timing, checking: Checking
 ) -> str:
     lines = [f"/* Generated from spec/interface/{name}.txt. */"]
-    lines += [f'#include "{header}"' for header in ["api/arguments.h", "api/timing.h", *includes]]
-    return "\n".join([*lines, "", *(write_entry(procedure, timing) for procedure in procedures)])
+    lines += [f'#include "{header}"' for header in ["api/arguments.h", "api/checking.h", *includes]]
+    return "\n".join([*lines, "", *(write_entry(it, timing, checking) for it in procedures)])

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from checking import read_checking
 from entries import write_chapter
 from foreign import read_abi, write_foreign
 from fortran_open_mpi import write_open_mpi
@@ -35,8 +36,11 @@ def main() -> None:
         sys.exit(str(error))
     write_if_changed(arguments.header, write_header(interface, (SPEC / "mpi.h.in").read_text()))
     timing = read_timing(SPEC / "profile.txt")
-    sources = {f"{name}.c": write_chapter(name, procedures, interface.includes[name], timing)
-               for name, procedures in interface.chapters.items()}
+    checking = read_checking(SPEC / "check.txt")
+    sources = {
+        f"{name}.c": write_chapter(name, procedures, interface.includes[name], timing, checking)
+        for name, procedures in interface.chapters.items()
+    }
     rules = Rules(SPEC / "fortran.txt")
     sources["open_mpi/fortran/glue.c"] = write_open_mpi(interface, rules, abis["open_mpi"])
     for folder, files in foreign.items():

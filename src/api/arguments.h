@@ -16,7 +16,7 @@
     (likely(condition) ? MPI_SUCCESS : error_new(MPI_ERR_ARG, __VA_ARGS__))
 
 static inline int call_check_running(void) {
-    if (likely(atomic_load_explicit(&lifecycle_phase, memory_order_relaxed) >= PHASE_PROFILED))
+    if (likely(atomic_load_explicit(&lifecycle_phase, memory_order_relaxed) >= PHASE_CHECKED))
         return MPI_SUCCESS;
     return error_known_nonzero(lifecycle_refuse());
 }

@@ -60,3 +60,14 @@ int refuse_own_block(int64_t sent, int64_t received) {
                      " as it is received",
                      sent, received);
 }
+
+int checked_collective(enum form form, enum coll_kind kind, const struct side *send,
+                       const struct side *receive, struct op *op, int root, struct comm *comm,
+                       struct request **request) {
+    return collective(form | FORM_IS_CHECKED, kind, send, receive, op, root, comm, request);
+}
+
+int checked_reduce_scatter(enum form form, const struct side *send, const struct side *receive,
+                           struct op *op, struct comm *comm, struct request **request) {
+    return reduce_scatter(form | FORM_IS_CHECKED, send, receive, op, comm, request);
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/arguments.h"
+#include "check/collectives.h"
 #include "coll/coll.h"
 #include "core/topology.h"
 
@@ -117,7 +118,8 @@ static ALWAYS_INLINE bool needs_both_sides(const struct coll_call *call, const s
     return !coll_traits[call->kind].rooted || call->root == comm->rank;
 }
 
-enum form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
+/* A flag beside the form. */
+enum { FORM_IS_CHECKED = 4 };
 
 static ALWAYS_INLINE int submit(enum form form, struct coll_call *call, struct op *op,
                                 struct comm *comm, struct request **request) {
@@ -125,6 +127,8 @@ static ALWAYS_INLINE int submit(enum form form, struct coll_call *call, struct o
         call->send.first.type ? call->send.first.type : call->receive.first.type;
     int error = op ? reduction_init(&call->reduction, op, type) : MPI_SUCCESS;
     if (error) return error;
+    if (form & FORM_IS_CHECKED)
+        return checked_coll_submit(form - FORM_IS_CHECKED, call, comm, request);
     if (form == FORM_BLOCKING) return coll_run(comm, call);
     return (form == FORM_PERSISTENT ? coll_prepare : coll_start)(comm, call, request);
 }
@@ -161,3 +165,7 @@ static ALWAYS_INLINE int reduce_scatter(enum form form, const struct side *send,
     int error = in_place ? MPI_SUCCESS : check_sides(&call, comm);
     return error ? error : submit(form, &call, op, comm, request);
 }
+
+/* The same two under --check, where they need not inline. */
+__typeof__(collective) checked_collective;
+__typeof__(reduce_scatter) checked_reduce_scatter;

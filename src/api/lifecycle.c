@@ -3,6 +3,7 @@
 #include "api/mixture.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "check/check.h"
 #include "coll/coll.h"
 #include "coll/offload/offload.h"
 #include "comm/dynamic/offspring.h"
@@ -67,7 +68,7 @@ static int start_communication(bool is_world) {
     int error = state == UNJOINED ? join(is_world) : MPI_SUCCESS;
     if (!error) error = coll_init();
     if (!error && state == UNJOINED) error = spawn_meet_parents();
-    if (!error && state == UNJOINED) error = profile_open();
+    if (!error && state == UNJOINED) error = profile_open() ?: check_open();
     if (!error) error = start_progress_thread();
     state = error ? CLOSED : COMMUNICATING;
     return error;
@@ -102,7 +103,9 @@ static int add_user(bool is_world, bool needs_locks, int thread_level) {
     rest_end();
     user_count++;
     profile_note_running(true);
-    lifecycle_phase = profile_is_open() ? PHASE_PROFILED : PHASE_RUNNING;
+    lifecycle_phase = profile_is_open() ? PHASE_PROFILED
+                      : settings.check  ? PHASE_CHECKED
+                                        : PHASE_RUNNING;
     return MPI_SUCCESS;
 }
 
@@ -117,7 +120,7 @@ static void end_at_exit(void) {
         fflush(stdout); /* the other ranks may take long */
         int error = state == COMMUNICATING ? end_communication() : MPI_SUCCESS;
         job_require(error);
-        leftovers_report();
+        (settings.check ? leaks_report : leftovers_report)();
         p2p_close();
         /* Ranks that have resumed may be waiting for this one to do the same. */
         job.self->stage = STAGE_EXITED;

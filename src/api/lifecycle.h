@@ -7,11 +7,11 @@
 
 #include "base/basics.h"
 
-/* MPI runs in the last two. */
-enum phase { PHASE_BEFORE, PHASE_AFTER, PHASE_PROFILED, PHASE_RUNNING };
+/* MPI runs in the last three. A job that is both checked and profiled counts as the latter. */
+enum phase { PHASE_BEFORE, PHASE_AFTER, PHASE_CHECKED, PHASE_PROFILED, PHASE_RUNNING };
 
 /* The first is of the world model alone. The second runs while a session is open too, and only it
- * can be PHASE_PROFILED. */
+ * can be checked or profiled. */
 extern _Atomic enum phase lifecycle_world_phase, lifecycle_phase;
 
 /* Programs write 1, 2 and 3 for the thread levels, since older ABIs number them so. */

@@ -11,6 +11,6 @@ static ALWAYS_INLINE bool call_needs_timing(int *error) {
     if (likely(phase == PHASE_RUNNING)) return false;
     if (phase == PHASE_PROFILED && !profile_is_timing) return true;
     profile_is_timing = false;
-    if (phase != PHASE_PROFILED) *error = error_known_nonzero(lifecycle_refuse());
+    if (phase < PHASE_CHECKED) *error = error_known_nonzero(lifecycle_refuse());
     return false;
 }

@@ -50,6 +50,13 @@ const struct setting settings_table[] = {
      .page = "mismatches.md#leftovers",
      .meaning = "`report` prints one line if any rank finalizes with unreceived messages or "
                 "pending requests. `ignore` does not."},
+    {"TUTTI_CHECK", "off", TOPIC_GENERAL, .number = &settings.check,
+     .choices = (const char *const[]){"off", "on", "strict", NULL}, .page = "checking.md",
+     .meaning = "`on` looks for mistakes in the program's use of MPI, as `mpiexec --check` does. "
+                "`strict` adds those that seldom do harm."},
+    {"TUTTI_CHECK_SKIP", "", TOPIC_GENERAL, .text = &settings.check_skip, .page = "checking.md",
+     .meaning = "The checks to leave out, separated by commas: `types`, `buffers`, `conflicts`, "
+                "`buffering`, `leaks` or `bounds`."},
     {"TUTTI_VECTOR", "best", TOPIC_GENERAL, .number = &settings.vector,
      .choices = (const char *const[]){"portable", "avx2", "avx512", "best", NULL},
      .may_differ = true,

@@ -5,10 +5,14 @@
 
 enum { PROGRESS_THREAD_OFF, PROGRESS_THREAD_ON, PROGRESS_THREAD_AUTO };
 
+enum check_level { CHECK_OFF, CHECK_ON, CHECK_STRICT };
+
 extern struct settings {
     int64_t eager_limit;
     int64_t unexpected_limit;
     int64_t buffers_sends, ends_deadlocks, reports_leftovers;
+    int64_t check; /* an enum check_level */
+    const char *check_skip;
     int64_t progress_thread;
     int64_t vector; /* an enum vector_level, as an upper bound */
     const char *pretend_hosts;

@@ -41,7 +41,7 @@ NOINLINE int coll_run_as_request(struct comm *comm, const struct coll_call *call
     return error ?: coll_start(comm, call, &request) ?: request_finish(request, MPI_STATUS_IGNORE);
 }
 
-static int run(struct comm *comm, const struct coll_call *call) {
+static ALWAYS_INLINE int run(struct comm *comm, const struct coll_call *call) {
     lane_lock(comm->lane);
     int64_t bytes = coll_bytes(call, comm);
     const struct plan *plan = plan_find(comm, call, bytes);
@@ -69,13 +69,24 @@ static COLD int refuse_overlap(const struct comm *comm) {
 
 /* Nothing orders two threads' calls on one communicator, so each may have met the other's partners,
  * and both fail. Calls without data cannot tell the difference, and take turns. */
-int coll_run(struct comm *comm, const struct coll_call *call) {
+static ALWAYS_INLINE int run_alone(struct comm *comm, const struct coll_call *call,
+                                   coll_prelude *prelude, void *subject) {
     bool is_counted = threads_active() && exchanges_data(call, comm);
     if (unlikely(is_counted) && comm->collective_callers++ > 0) return refuse_overlap(comm);
+    if (prelude) prelude(subject);
     int error = run(comm, call);
     if (unlikely(is_counted) && atomic_exchange(&comm->collective_callers, 0) > 1 && !error)
         return refuse_overlap(comm);
     return error;
+}
+
+int coll_run(struct comm *comm, const struct coll_call *call) {
+    return run_alone(comm, call, NULL, NULL);
+}
+
+int coll_run_after(struct comm *comm, const struct coll_call *call, coll_prelude *prelude,
+                   void *subject) {
+    return run_alone(comm, call, prelude, subject);
 }
 
 int coll_init(void) {

@@ -4,7 +4,14 @@
 #include "coll/call.h"
 #include "core/request.h"
 
+enum form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
+
 int coll_run(struct comm *comm, const struct coll_call *call);
+
+/* The same, with a prelude that counts as part of the call. */
+typedef void coll_prelude(void *subject);
+int coll_run_after(struct comm *comm, const struct coll_call *call, coll_prelude *prelude,
+                   void *subject);
 
 /* The long way, which suits any call. */
 int coll_run_as_request(struct comm *comm, const struct coll_call *call);

@@ -13,6 +13,7 @@ enum comm_channel {
     CHANNEL_PARTITIONED, /* matching the two sides of a partitioned message */
     CHANNEL_RECOVERY,    /* votes, which no revocation stops */
     CHANNEL_SPLIT,       /* the tree of a large split */
+    CHANNEL_CHECK,       /* what --check says of messages and collectives */
     CHANNEL_COUNT = 8,   /* a power of two, so that contexts may wrap around */
 };
 

@@ -144,6 +144,10 @@ void job_report_leftovers(const char *description) {
         dprintf(STDERR_FILENO, BOOTSTRAP_LEFTOVERS_LINE, job.rank, description, "");
 }
 
+bool job_report_finding(const struct finding *finding) {
+    return launcher && launcher->report_finding && launcher->report_finding(finding);
+}
+
 void job_leave(void) {
     if (launcher) launcher->leave();
 }

@@ -72,6 +72,10 @@ void job_note_scratch_file(const char *path);
 /* Has one line printed for the job, or under other launchers for each host. */
 void job_report_leftovers(const char *description);
 
+/* Returns false unless Tutti's mpiexec will print it, and fail. */
+struct finding;
+bool job_report_finding(const struct finding *finding);
+
 /* Tells the launcher that this rank has finalized, so that its exit harms no one. */
 void job_leave(void);
 

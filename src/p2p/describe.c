@@ -47,6 +47,9 @@ void describe_send(const struct request *send, struct wait_description *descript
     add_tag_and_comm(description, send->comm, send->queued.envelope.tag);
     if (send->mode == SEND_STANDARD && send->stage == SEND_RTS_SENT)
         note_why_unbuffered(send, description);
+    if (send->mode == SEND_UNBUFFERED)
+        description_note(description,
+                         "check (buffering): it waits for its receive, as any send may");
 }
 
 /* Returns whether the message differs from what is wanted in just one of its envelope's parts. */

@@ -5,8 +5,8 @@
 #include "core/request.h"
 #include "data/buffer.h"
 
-/* A ready send is a standard send. */
-enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
+/* A ready send is a standard send. Under --check that is unbuffered: it waits for its receive. */
+enum send_mode { SEND_STANDARD, SEND_BUFFERED, SEND_SYNCHRONOUS, SEND_UNBUFFERED };
 
 int p2p_init(void);
 void p2p_finish(void);

@@ -86,7 +86,7 @@ static bool push_rts(struct link *link, struct request *send, bool is_eager) {
 /* Each eager packet from a GPU would be a copy of its own. */
 static bool may_go_eagerly(const struct link *link, const struct request *send) {
     if (send->bytes > CHUNK_BYTES && unlikely(buffer_has_device_type(&send->data))) return false;
-    return send->mode != SEND_SYNCHRONOUS && send->bytes <= settings.eager_limit &&
+    return send->mode < SEND_SYNCHRONOUS && send->bytes <= settings.eager_limit &&
            !link_peer_refuses_eager(link);
 }
 

@@ -8,17 +8,11 @@ import sys
 import unittest
 from pathlib import Path
 
-from launch import PREFIX, CommandTest, mpiexec, run
+from launch import PREFIX, CommandTest, mpiexec, run, sanitizers
 from stuck import HOSTS, STUCK, place_of
 
 HALO, LIBRARY = Path(os.environ["TEST_HALO"]), PREFIX / "lib/libmpi_abi.so.1"
 IN_LIBRARY = place_of("library", "halo.c")
-
-
-def sanitizers():
-    """What an interpreter must preload for a sanitized library."""
-    words = run("ldd", LIBRARY).stdout.split()
-    return " ".join(word for word in words if word.startswith("/") and "san.so" in word)
 
 
 class Places(CommandTest):

@@ -3,15 +3,14 @@
 import os
 from pathlib import Path
 
-from launch import ROOT
+from launch import ROOT, marked_place
 
 STUCK = os.environ["TEST_STUCK"]
 HOSTS = {"TUTTI_RSH": f"'{ROOT}/tests/testbed/local-rsh'", "TUTTI_INTERFACE": "lo"}
 
 
 def place_of(mark, file="stuck.c"):
-    lines = Path(__file__).with_name(file).read_text().splitlines()
-    return f"{file}:{next(n for n, line in enumerate(lines, 1) if f' at: {mark}' in line)}"
+    return marked_place(Path(__file__).with_name(file), mark)
 
 
 def pids_of(job, count):

@@ -5,7 +5,7 @@ import unittest
 
 from launch import ROOT
 
-LAYERS = "base job device data transport core p2p coll comm rma io tool api".split()
+LAYERS = "base job device data transport core p2p coll comm rma io check tool api".split()
 OWN_HEADER = re.compile(r'#\s*include\s*["<]transport/\w+/')
 
 

@@ -120,6 +120,7 @@ static struct issued {
     char *operand, *result;
     int *expected;
     MPI_Request request;
+    char compared[sizeof(long double)];
 } issued[ISSUED_LIMIT];
 
 static int issued_count, skew, *model;
@@ -139,8 +140,7 @@ struct operation {
 };
 
 static void call(const struct operation *o, struct issued *own) {
-    char compared[sizeof(long double)];
-    element->store(compared, o->compared);
+    element->store(own->compared, o->compared);
     char *in = at(own->operand, o->operand.first), *out = at(own->result, o->result.first);
     MPI_Aint disp = window.starts[o->target] + skew +
                     (MPI_Aint)(o->cell * CELL + o->remote.first) * element->extent;
@@ -158,7 +158,9 @@ static void call(const struct operation *o, struct issued *own) {
         EITHER(MPI_Get_accumulate, MPI_Rget_accumulate, IN, OUT, REMOTE, o->op);
         break;
     case FETCH_AND_OP: MPI_Fetch_and_op(in, out, element->type, o->target, disp, o->op, win); break;
-    case SWAP: MPI_Compare_and_swap(in, compared, out, element->type, o->target, disp, win); break;
+    case SWAP:
+        MPI_Compare_and_swap(in, own->compared, out, element->type, o->target, disp, win);
+        break;
     }
 }
 
@@ -184,7 +186,7 @@ static struct issued *begin_issue(void) {
     struct issued *own = &issued[issued_count++];
     *own = (struct issued){allocate(CELL, (size_t)element->extent),
                            allocate(CELL, (size_t)element->extent), allocate(CELL, sizeof(int)),
-                           MPI_REQUEST_NULL};
+                           .request = MPI_REQUEST_NULL};
     for (int i = 0; i < CELL; i++) element->store(at(own->result, i), 0);
     return own;
 }

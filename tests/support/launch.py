@@ -30,6 +30,18 @@ def mpiexec(*arguments, **options):
     return run(MPIEXEC, *arguments, **options)
 
 
+def sanitizers():
+    """What an interpreter must preload for a sanitized library."""
+    words = run("ldd", PREFIX / "lib/libmpi_abi.so.1").stdout.split()
+    return " ".join(word for word in words if word.startswith("/") and "san.so" in word)
+
+
+def marked_place(path, mark):
+    """As a report names the line of a source that has the comment `at: MARK`."""
+    lines = path.read_text().splitlines()
+    return f"{path.name}:{next(n for n, line in enumerate(lines, 1) if f' at: {mark}' in line)}"
+
+
 def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"

@@ -1,5 +1,6 @@
 #include "redirect.h"
 
+#include "base/heap_blocks.h"
 #include "base/settings.h"
 #include "base/shared_heap.h"
 #include "linkage.h"
@@ -73,18 +74,33 @@ static char *valgrind_entry(void) {
     return must_format("VALGRIND_OPTS=--run-libc-freeres=no %s", getenv("VALGRIND_OPTS") ?: "");
 }
 
-/* It goes first, and passes on to any allocator that the user preloads. */
-static char *shared_heap_entry(void) {
-    const char *inherited = getenv("LD_PRELOAD") ?: "";
-    if (strstr(inherited, SHARED_HEAP_LIBRARY)) return NULL;
-    char *library = find_library(SHARED_HEAP_LIBRARY), *entry = NULL;
+/* Puts a library first in a list, which it replaces. Each passes on to the next allocator. */
+static char *preload(char *list, const char *name, const char *loss) {
+    if (strstr(list, name)) return list;
+    char *library = find_library(name), *longer = list;
     if (library && !strpbrk(library, ": "))
-        entry = must_format("LD_PRELOAD=%s %s", library, inherited);
+        longer = must_format("%s %s", library, list);
     else
-        warnx("the heap will not be shared: %s is missing, or has a colon or space in its path",
-              SHARED_HEAP_LIBRARY);
+        warnx("%s: %s is missing, or has a colon or space in its path", loss, name);
+    if (longer != list) free(list);
     free(library);
+    return longer;
+}
+
+static char *preload_entry(void) {
+    char *list = must_format("%s", getenv("LD_PRELOAD") ?: "");
+    if (settings.shared_heap)
+        list = preload(list, SHARED_HEAP_LIBRARY, "the heap will not be shared");
+    if (settings.check)
+        list = preload(list, HEAP_BLOCKS_LIBRARY, "heap blocks will not be checked");
+    char *entry = must_format("LD_PRELOAD=%s", list);
+    free(list);
     return entry;
+}
+
+/* The address sanitizer refuses to start behind any other library. */
+static char *sanitizer_entry(void) {
+    return must_format("ASAN_OPTIONS=verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
 }
 
 struct redirection redirect_command(const char *path, char *const *words) {
@@ -97,6 +113,7 @@ struct redirection redirect_command(const char *path, char *const *words) {
     free(module);
     char **end = redirection.entries;
     while (*end) end++;
-    if (settings.shared_heap) *end = shared_heap_entry();
+    if (settings.shared_heap || settings.check) *end++ = preload_entry();
+    if (settings.check) *end = sanitizer_entry();
     return redirection;
 }

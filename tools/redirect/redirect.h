@@ -5,7 +5,7 @@
 
 /* NAME=value strings, ending with NULL. */
 struct redirection {
-    char *entries[5];
+    char *entries[6];
 };
 
 /* What to set for a command that would otherwise inherit this process's environment. `path` is its

@@ -1,43 +1,14 @@
 /* Preloaded by `mpiexec --shared-heap`: takes large blocks from memory that the host's other ranks
  * can map, and passes all else on to the allocator that the program would have had. */
-#include "base/basics.h"
 #include "base/shared_heap.h"
+#include "next_allocator.h"
 
-#include <dlfcn.h>
-#include <malloc.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { LEAST_SHARED_BYTES = 128 * KIB, SMALLEST_PAGE = 4 * KIB };
 
 struct shared_heap tutti_private_shared_heap;
 static struct shared_heap *const heap = &tutti_private_shared_heap;
-
-#define ALLOCATOR(F)                                                                               \
-    F(malloc)                                                                                      \
-    F(calloc)                                                                                      \
-    F(realloc) F(free) F(memalign) F(aligned_alloc) F(posix_memalign) F(malloc_usable_size)
-#define DECLARE(name) typeof(name) *_Atomic next_##name;
-#define FIND(name) allocator.next_##name = dlsym(RTLD_NEXT, #name);
-#define NEXT(name) (find_allocator(), atomic_load(&allocator.next_##name))
-
-static struct {
-    ALLOCATOR(DECLARE)
-    _Atomic bool is_found;
-} allocator;
-
-static __attribute__((tls_model("initial-exec"))) _Thread_local volatile bool is_searching;
-
-/* All at the first call, which comes before any error of the loader's. Later, dlsym would free that
- * error's text, by a function that it has yet to find. */
-static void find_allocator(void) {
-    if (likely(allocator.is_found)) return;
-    is_searching = true;
-    ALLOCATOR(FIND)
-    is_searching = false;
-    allocator.is_found = true;
-}
 
 static void *take_shared(size_t bytes, size_t alignment, bool is_zeroed) {
     bool suits = bytes >= LEAST_SHARED_BYTES && alignment && !(alignment & (alignment - 1));

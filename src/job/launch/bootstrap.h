@@ -6,6 +6,7 @@
  * rank's end of that line means that the launcher has died. */
 #pragma once
 
+#include "job/diagnosis/finding.h"
 #include "job/diagnosis/probe_answer.h"
 
 #include <sys/socket.h>
@@ -51,6 +52,7 @@ enum bootstrap_kind {
     BOOTSTRAP_FAILURE_NOTICE, /* which takes the place of the message */
     BOOTSTRAP_SCRATCH_FILE,   /* the message is its path */
     BOOTSTRAP_SPAWNED_FAILED,
+    BOOTSTRAP_FINDING,
     BOOTSTRAP_LEFTOVERS /* the message says what they are */
 };
 
@@ -64,10 +66,13 @@ struct bootstrap_report {
      * whose address is wanted. */
     int32_t number;
     union {
-        char message[sizeof(struct probe_answer) + 1]; /* so that ending it spares an answer */
+        char message[sizeof(struct finding) + 1]; /* so that ending it spares the others */
         struct probe_answer answer;
+        struct finding finding;
     };
 };
+
+_Static_assert(sizeof(struct finding) >= sizeof(struct probe_answer), "a message is the longest");
 
 struct bootstrap_version bootstrap_version(void);
 

@@ -28,6 +28,7 @@ struct launcher {
     void (*post_notice)(const struct failure_notice *notice);
     void (*note_scratch_file)(const char *path);
     bool (*report_leftovers)(const char *description);
+    bool (*report_finding)(const struct finding *finding);
     void (*resume)(void);
     void (*rest)(void);
 

@@ -197,6 +197,12 @@ static bool report_leftovers(const char *description) {
     return report(BOOTSTRAP_LEFTOVERS, 0, description);
 }
 
+static bool report_finding(const struct finding *finding) {
+    struct bootstrap_report report = {.kind = BOOTSTRAP_FINDING};
+    report.finding = *finding;
+    return bootstrap_send(launcher_line, &report, sizeof report, NULL);
+}
+
 static void resume(void) { report(BOOTSTRAP_RESUMED, 0, ""); }
 static void leave(void) { report(BOOTSTRAP_FINALIZED, 0, ""); }
 
@@ -231,6 +237,7 @@ const struct launcher launcher_own = {.is_present = is_present,
                                       .post_notice = post_notice,
                                       .note_scratch_file = note_scratch_file,
                                       .report_leftovers = report_leftovers,
+                                      .report_finding = report_finding,
                                       .resume = resume,
                                       .leave = leave,
                                       .abort = report_abort,

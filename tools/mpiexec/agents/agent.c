@@ -6,6 +6,7 @@
 #include "mpiexec/agents/streams.h"
 #include "mpiexec/agents/tree.h"
 #include "mpiexec/diagnosis/deadlock_detector.h"
+#include "mpiexec/diagnosis/findings.h"
 #include "mpiexec/diagnosis/leftovers.h"
 #include "mpiexec/diagnosis/probe.h"
 #include "mpiexec/diagnosis/status.h"
@@ -218,7 +219,7 @@ int agent_run(bool is_root, int front, const sigset_t *signals) {
     for (int i = 0; is_tied && i < 2; i++) fcntl(tie[i], F_SETFL, 0);
     if (!is_root) return is_orphaned();
     leftovers_announce();
-    int exit_code = verdict_announce();
+    int check_code = findings_announce(), exit_code = verdict_announce() ?: check_code;
     profile_write_files(launches, exit_code);
     return exit_code;
 }

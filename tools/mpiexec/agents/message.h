@@ -36,6 +36,7 @@ enum message_kind {
     MESSAGE_ABANDONED,   /* rank; number: the rank that it waits for in vain; payload: where */
     MESSAGE_STARTED,     /* rank; number: its process */
     MESSAGE_LEFTOVERS,   /* rank; payload: a text that says what they are */
+    MESSAGE_FINDING,     /* payload: title, whether it only warns, and two calls */
     MESSAGE_PMI_ARRIVED, /* rank, at a barrier; payload: its host's new keys and values */
 
     MESSAGE_STATUS_WANTED, /* in place of a rank, the watcher; number: a style */

@@ -1,12 +1,13 @@
 #include "mpiexec/diagnosis/report.h"
 
+#include "mpiexec/diagnosis/rank_list.h"
 #include "mpiexec/fail.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_GROUPS = 8, MOST_VARIANTS = 4, MOST_RANGES = 6, MOST_CYCLE_STEPS = 8 };
+enum { MOST_GROUPS = 8, MOST_VARIANTS = 4, MOST_CYCLE_STEPS = 8 };
 
 /* Some snapshots, in the order of their ranks. */
 struct crowd {
@@ -57,20 +58,11 @@ static bool is_as_full(const struct rank_snapshot *one, const struct rank_snapsh
     return one->is_full == other->is_full;
 }
 
-/* Such as "ranks 0-3, 7". */
 static void print_ranks(FILE *out, struct crowd crowd) {
-    const struct rank_snapshot *all = crowd.first;
-    fputs(all->rank == all[crowd.count - 1].rank ? "rank " : "ranks ", out);
-    for (int i = 0, ranges = 0; i < crowd.count; i++, ranges++) {
-        if (ranges == MOST_RANGES) {
-            fprintf(out, " and %d more", crowd.count - i);
-            return;
-        }
-        int first = all[i].rank;
-        while (i + 1 < crowd.count && all[i + 1].rank <= all[i].rank + 1) i++;
-        fprintf(out, ranges ? ", %d" : "%d", first);
-        if (all[i].rank != first) fprintf(out, "-%d", all[i].rank);
-    }
+    int *ranks = must_allocate((size_t)crowd.count, sizeof *ranks);
+    for (int i = 0; i < crowd.count; i++) ranks[i] = crowd.first[i].rank;
+    rank_list_print(out, ranks, crowd.count);
+    free(ranks);
 }
 
 /* Prints the least and the greatest of one field, divided by `unit`, which is 1 or 10. */

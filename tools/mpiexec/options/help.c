@@ -43,6 +43,7 @@ const char options_help[] =
     "  -usize N            set MPI_UNIVERSE_SIZE\n"
     "  --timeout SECONDS   show what the ranks are doing after this long, and end the job\n"
     "  --with-ft           go on when a rank dies; calls that need it return an error\n"
+    "  --check[=strict]    report mistakes in the program's use of MPI, and then fail\n"
     "  --profile FILE      write where the time went, as a page (.html) or as data (.json)\n"
     "  --trace FILE        write a timeline of calls and messages for Perfetto (.json)\n"
     "  --trace-limit MIB   the most that this file may take (128)\n"

@@ -88,6 +88,13 @@ static void choose_fault_tolerance(struct cursor *cursor) {
     survive_deaths(cursor);
 }
 
+static void choose_checks(struct cursor *cursor) {
+    const char *value = cursor->attached ? cursor_take_value(cursor) : NULL;
+    if (value && !word_is(value, "strict"))
+        cursor_refuse(cursor, value, "strict, or have no value");
+    words_add(&options.plan.variables, value ? "TUTTI_CHECK=strict" : "TUTTI_CHECK=on");
+}
+
 static void add_profile(struct cursor *cursor) {
     profile_add_file(cursor->option, cursor_take_value(cursor));
 }
@@ -120,6 +127,7 @@ const struct option_kind job_options[] = {
     {export_one, .names = {"x"}},
     {export_list, .names = {"genvlist", "envlist"}},
     {set_for_job, {"no-redirect"}, "TUTTI_REDIRECT=off"},
+    {choose_checks, .names = {"check"}},
     {set_for_job, {"shared-heap"}, "TUTTI_SHARED_HEAP=on"},
     {set_universe_size, .names = {"usize"}},
     {choose_fault_tolerance, .names = {"with-ft"}},

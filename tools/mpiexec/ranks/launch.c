@@ -5,6 +5,7 @@
 #include "mpiexec/agents/tree.h"
 #include "mpiexec/diagnosis/deadlock_detector.h"
 #include "mpiexec/diagnosis/debugger.h"
+#include "mpiexec/diagnosis/findings.h"
 #include "mpiexec/diagnosis/leftovers.h"
 #include "mpiexec/diagnosis/probe.h"
 #include "mpiexec/fail.h"
@@ -108,6 +109,7 @@ bool launch_take(const struct message *message) {
     switch (message->kind) {
     case MESSAGE_SNAPSHOTS: return detector_take(message);
     case MESSAGE_PROFILE: return profile_take(launch, message);
+    case MESSAGE_FINDING: return findings_take(message);
     case MESSAGE_LEFTOVERS: return leftovers_take(launch, message);
     case MESSAGE_PMI_ARRIVED:
     case MESSAGE_PMI_OVER: return barrier_take(launch, message);

@@ -8,6 +8,7 @@
 #include "mpiexec/agents/tree.h"
 #include "mpiexec/diagnosis/abandonment.h"
 #include "mpiexec/diagnosis/debugger.h"
+#include "mpiexec/diagnosis/findings.h"
 #include "mpiexec/diagnosis/leftovers.h"
 #include "mpiexec/diagnosis/peek.h"
 #include "mpiexec/diagnosis/probe.h"
@@ -84,7 +85,7 @@ static void drop_member(struct rank *rank) {
     enum departure departure = departure_of(rank);
     rank->has_finalized = departure != DEPARTURE_ABRUPT;
     if (!rank->has_finalized)
-        verdict_record(VERDICT_WARNING, EXIT_SUCCESS,
+        verdict_record(VERDICT_WARNING, findings_code_for_not_finalizing(rank->launch),
                        "warning: rank %d exited without calling MPI_Finalize", rank->number);
     profile_collect(rank->launch, rank->number);
     rounds_leave(rank->launch, rank->number, departure);
@@ -116,6 +117,7 @@ static void take_report(struct rank *rank, struct bootstrap_report *report) {
     if (report->kind == BOOTSTRAP_SCRATCH_FILE) note_scratch_file(rank, report->message);
     if (report->kind == BOOTSTRAP_LEFTOVERS)
         leftovers_note(rank->launch, rank->number, report->message);
+    if (report->kind == BOOTSTRAP_FINDING) findings_note(rank->launch, &report->finding);
     if (report->kind == BOOTSTRAP_ABANDONED) {
         char *wait = abandonment_describe(&report->answer);
         rounds_abandon(rank->launch, rank->number, report->number, wait);
