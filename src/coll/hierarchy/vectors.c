@@ -2,7 +2,7 @@
  * moves on to the next level as soon as it is through one. */
 #include "coll/hierarchy/composer.h"
 
-enum { FRAGMENT_BYTES = 128 * KIB, FRAGMENT_LIMIT = 16 };
+enum { FRAGMENT_BYTES = 128 * KIB, FRAGMENT_LIMIT = 16, SHORT_BYTES = 256 };
 
 /* Fragment f is the business of each host's leader f % leaders. */
 static int fragment_count(const struct composer *composer) {
@@ -100,9 +100,13 @@ static void bcast_level(const struct composer *composer, int level, bool as_sour
 }
 
 /* A rank gets the data in just one of its groups, and passes it on in the others, the widest first.
- */
+ * But a short message is left in the host's slots in a fraction of the time that a send to another
+ * host takes, so that send comes last. */
 void compose_bcast(const struct composer *composer) {
-    for (int as_source = 0; as_source < 2; as_source++)
-        for (int level = tiers_below_top(composer); level >= 0; level--)
-            bcast_level(composer, level, as_source);
+    int top = tiers_below_top(composer);
+    bool is_top_last = !has_one_host(composer) && composer->composition->has_teams &&
+                       composer->problem->output.whole.bytes <= SHORT_BYTES;
+    for (int level = top; level >= 0; level--) bcast_level(composer, level, false);
+    for (int level = top - is_top_last; level >= 0; level--) bcast_level(composer, level, true);
+    if (is_top_last) bcast_level(composer, top, true);
 }

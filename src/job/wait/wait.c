@@ -30,6 +30,8 @@ enum {
     /* Linux cannot be told whom to run next. So a crowded rank that has had its core back this
        often for nothing sleeps, which leaves the turns to those that others wait for. */
     MOST_IDLE_TURNS = 4,
+    /* One that also watches a network is woken through a socket, at several times the cost. */
+    MOST_IDLE_TURNS_ON_NETWORK = 32,
 };
 
 THREAD_LOCAL uint32_t wait_spin_limit;
@@ -121,7 +123,8 @@ static void yield(struct waiter *waiter, process_t awaited, bool may_sleep) {
     }
     bool is_shy = !job.crowded && !shares_cpu_with(awaited, now) && now < shy_of_yielding_until &&
                   (!threads_active() || job.host_count > 1);
-    if (now - waiter->since >= patience(is_shy) || waiter->turns >= MOST_IDLE_TURNS) {
+    int most_turns = job.host_count > 1 ? MOST_IDLE_TURNS_ON_NETWORK : MOST_IDLE_TURNS;
+    if (now - waiter->since >= patience(is_shy) || waiter->turns >= most_turns) {
         if (!may_sleep) return nap();
         drowsy_threads++;
         node_memory->sleeping++;
