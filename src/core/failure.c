@@ -107,3 +107,10 @@ int failure_check_together_slowly(struct comm *comm, process_t peer) {
     default: return MPI_SUCCESS;
     }
 }
+
+int failure_check_all(struct comm *comm) {
+    if (!failure_has_struck()) return MPI_SUCCESS;
+    failure_review(comm);
+    if (comm->health.failed) worsen(comm, COMM_BROKEN);
+    return failure_check_together_slowly(comm, PROCESS_UNKNOWN);
+}

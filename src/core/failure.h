@@ -42,6 +42,9 @@ static inline int failure_check_together(struct comm *comm, process_t peer) {
     return failure_has_struck() ? failure_check_together_slowly(comm, peer) : MPI_SUCCESS;
 }
 
+/* The same for a call that concerns every member, though it may talk to only some. */
+int failure_check_all(struct comm *comm);
+
 /* These two need no lane. */
 void failure_note_revocation(uint64_t context);
 bool failure_is_revoked(uint64_t context);

@@ -51,7 +51,7 @@ static int release_all(struct window *window) {
         if (!first_error) first_error = error;
     }
     window_set_epoch(window, EPOCH_NONE, false);
-    return first_error;
+    return first_error ?: failure_check_all(window->comm);
 }
 
 static void set_epoch(struct window *window, struct target *target, enum epoch epoch) {
@@ -93,7 +93,7 @@ int epoch_lock(struct window *window, int lock_type, int rank, int assertions) {
 /* A host's ranks take its locks in one order, so two such calls cannot block each other. */
 int epoch_lock_all(struct window *window, int assertions) {
     lane_lock(window->comm->lane);
-    int error = epoch_check_all_closed(window);
+    int error = epoch_check_all_closed(window) ?: failure_check_all(window->comm);
     if (!error) window_set_epoch(window, EPOCH_SHARED, false);
     if (!error) window->locks_on_use = !(assertions & MPI_MODE_NOCHECK);
     for (int seat = 0; !error && window->locks_on_use && seat < window->host_size; seat++) {
