@@ -23,14 +23,17 @@ bool deadline_await_input(int descriptor, int64_t deadline) {
     return false;
 }
 
-void deadline_await_reader(int descriptor) {
+void deadline_await_drain(int descriptor, int64_t deadline) {
     struct stat file;
     if (fstat(descriptor, &file) || !(S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode))) return;
     unsigned long request = S_ISFIFO(file.st_mode) ? FIONREAD : TIOCOUTQ;
-    int64_t deadline = clock_nanoseconds() + READER_PATIENCE;
     int unread;
     while (!ioctl(descriptor, request, &unread) && unread > 0 && clock_nanoseconds() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = READER_CHECK_INTERVAL}, NULL);
+}
+
+void deadline_await_reader(int descriptor) {
+    deadline_await_drain(descriptor, clock_nanoseconds() + READER_PATIENCE);
 }
 
 int deadline_error(const char *awaited) {

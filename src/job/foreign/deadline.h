@@ -12,7 +12,9 @@ int64_t deadline_from_now(void);
 /* Whether the descriptor had input, or hung up, in time. */
 bool deadline_await_input(int descriptor, int64_t deadline);
 
-/* Gives the other end of a pipe or socket a moment to take all that was written to it. */
+/* These wait until the other end of a pipe or socket has taken all that was written to it. The
+ * second gives it only a moment. */
+void deadline_await_drain(int descriptor, int64_t deadline);
 void deadline_await_reader(int descriptor);
 
 /* Says that the time is up, and how to allow more. */

@@ -46,7 +46,8 @@ int pmi_wire_send(const char *format, ...) {
     va_end(arguments);
     line.text[length++] = '\n';
     pthread_mutex_lock(&mutex);
-    deadline_await_reader(wire); /* a launcher may expect one command from each of its reads */
+    /* A launcher may expect one command from each of its reads, however busy it is. */
+    deadline_await_drain(wire, deadline_from_now());
     bool is_sent =
         TEMP_FAILURE_RETRY(send(wire, line.text, (size_t)length, MSG_NOSIGNAL)) == length;
     int error = is_sent ? MPI_SUCCESS : error_lost();
