@@ -42,7 +42,8 @@ set_target_properties(tutti_redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PREFI
 foreach(name shared_heap heap_blocks)
   add_library(tutti_${name} MODULE ${name}/malloc.c)
   target_include_directories(tutti_${name} PRIVATE ../src ${PREFIX}/include)
-  target_compile_options(tutti_${name} PRIVATE -fno-builtin -fno-sanitize=all)
+  target_compile_options(tutti_${name} PRIVATE -fno-builtin -fno-sanitize=all
+                         -fno-omit-frame-pointer) # for the stacks that sanitizers note
   target_link_options(tutti_${name} PRIVATE -fno-sanitize=all)
   target_link_libraries(tutti_${name} PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(tutti_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PREFIX}/lib)

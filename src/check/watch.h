@@ -30,4 +30,4 @@ void *watch_create(size_t bytes);
 
 /* Takes over the watch, and passes on the error of the call that was to make the request. Unless
  * that is persistent, this holds the claims, and seals those that are read. */
-int watch_attach(struct watch *watch, int error, struct request **request);
+int watch_attach(struct watch *watch, int error, struct request **made);

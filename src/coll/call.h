@@ -53,7 +53,7 @@ static inline struct buffer blocks_at(const struct blocks *blocks, int index) {
     if (varying && varying->types)
         block.type = varying->types[index];
     else
-        place *= block.type->extent;
+        place *= block.type->extent; /* NOLINT(*NullDereference): only sides with a type */
     block.base = address_add(block.base, place);
     return block;
 }

@@ -234,16 +234,16 @@ static void lock_conflict(void) {
     MPI_Win_free(&window);
 }
 
-/* It is only read once it is gone, and stays mapped, since it is small. */
+/* A get from the rank itself is done at once, so no freed memory is touched. */
 static void window_memory(void) {
     MPI_Win window;
     int *block = allocate(100, sizeof(int));
     MPI_Win_create(block, 400, 1, MPI_INFO_NULL, WORLD, &window); /* at: exposing */
     MPI_Win_fence(0, window);
-    if (is_wrong) free(block);
-    MPI_Get(numbers, 1, MPI_INT, partner, 200, 1, MPI_INT, window);
+    MPI_Get(numbers, 1, MPI_INT, world_rank, 200, 1, MPI_INT, window);
+    if (is_wrong) free(block), block = NULL;
     MPI_Win_fence(0, window); /* at: late fence */
-    if (!is_wrong) free(block);
+    free(block);
     MPI_Win_free(&window); /* at: late free */
 }
 

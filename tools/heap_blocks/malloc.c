@@ -8,6 +8,7 @@
 #include "shared_heap/next_allocator.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 enum { GRAIN = 16, PAGE = 4 * KIB, REGION_BITS = 26, ADDRESS_BITS = 48 };
@@ -49,6 +50,18 @@ static void forget(const void *block) {
     if (size_at(start)) STORE(region_of(start)->sizes[start % REGION / GRAIN], 0);
 }
 
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*) */
+__attribute__((weak)) void __lsan_ignore_object(const void *block);
+
+/* The leak sanitizer excuses the loader's blocks, but no longer sees who asks for them. */
+static ALWAYS_INLINE void *excuse_if_loaders(void *block) {
+    enum { LOADER_BYTES = 256 * KIB };
+    if (__lsan_ignore_object && block &&
+        (uintptr_t)__builtin_return_address(0) - getauxval(AT_BASE) < LOADER_BYTES)
+        __lsan_ignore_object(block);
+    return block;
+}
+
 static void *note(void *block, size_t bytes) {
     uintptr_t start = (uintptr_t)block;
     struct region *region = block && start % GRAIN == 0 ? make_region_of(start) : NULL;
@@ -72,11 +85,11 @@ struct heap_block tutti_private_heap_block(uintptr_t address) {
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
-void *malloc(size_t bytes) { return note(NEXT(malloc)(bytes), bytes); }
+void *malloc(size_t bytes) { return note(excuse_if_loaders(NEXT(malloc)(bytes)), bytes); }
 
 /* Before glibc 2.34, dlsym calls this, but can do without. */
 void *calloc(size_t count, size_t size) {
-    return is_searching ? NULL : note(NEXT(calloc)(count, size), count * size);
+    return is_searching ? NULL : note(excuse_if_loaders(NEXT(calloc)(count, size)), count * size);
 }
 
 void *memalign(size_t alignment, size_t bytes) {
@@ -107,6 +120,6 @@ size_t malloc_usable_size(void *block) {
 
 void *realloc(void *block, size_t bytes) {
     forget(block);
-    return note(NEXT(realloc)(block, bytes), bytes);
+    return note(excuse_if_loaders(NEXT(realloc)(block, bytes)), bytes);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
