@@ -76,11 +76,13 @@ static void enter_algorithm(struct contest *contest, const struct job_shape *sha
     }
 }
 
+/* Offload stays out: it would pass over the trials' floating-point sums. */
 struct contest contest_create(const struct job_shape *shape, struct trial trial) {
     struct contest contest = {.trial = trial};
     enter(&contest, shape, (struct entrant){0});
     for (int i = 0; i < ALGORITHM_COUNT; i++)
-        if (algorithms[i].builders[trial.kind]) enter_algorithm(&contest, shape, &algorithms[i]);
+        if (algorithms[i].builders[trial.kind] && i != ALGORITHM_OFFLOAD)
+            enter_algorithm(&contest, shape, &algorithms[i]);
     return contest;
 }
 
