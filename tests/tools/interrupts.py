@@ -11,7 +11,7 @@ from remote import ACTOR, RemoteTest, main_on_this_machine, parent_of
 LAYOUTS = ("-n", 3), ("--host", "a,localhost,b")
 WRAPPER = ("sh", "-c", '"$@"; true', "sh")
 NOTICE = "mpiexec: waiting for the ranks .* a second signal will kill them\n"
-ENDED = "mpiexec: the job was ended by signal"
+ENDED = "the job was ended by signal"
 
 
 def family_of(pid):
@@ -29,10 +29,11 @@ class Interrupts(RemoteTest):
     def ranks_of(self, job):
         return [int(job.stdout.readline()) for _ in range(3)]
 
-    def assert_finishes(self, job, number, lines, then=""):
+    def assert_finishes(self, job, number, lines, then="", where=""):
         output, errors = job.stdout.read(), job.stderr.read()
         self.assertEqual(sorted(output.splitlines()), lines, job.args)
-        self.assertRegex(errors, rf"\A({NOTICE})?{ENDED} {number:d}, [^;\n]*{then}[^;]*\Z")
+        self.assertRegex(errors,
+                         rf"\A({NOTICE})?mpiexec: {where}{ENDED} {number:d}, [^;\n]*{then}[^;]*\Z")
         self.assertEqual(job.wait(PATIENCE), -number if number == signal.SIGINT else 128 + number)
 
     def test_a_long_checkpoint(self):
@@ -74,7 +75,7 @@ class Interrupts(RemoteTest):
             self.ranks_of(job)
             for pid in family_of(job.pid):
                 os.kill(pid, signal.SIGTERM)
-            self.assert_finishes(job, signal.SIGTERM, ["1"] * 3)
+            self.assert_finishes(job, signal.SIGTERM, ["1"] * 3, where="(on [ab]: )?")
 
     def test_a_rank_dies_of_it_before_mpiexec_has_it(self):
         job = self.start_ready(LAYOUTS[0], "0:count=15 | 0:await 0:sleep=1000 0:say=saved 1:hang "
@@ -119,7 +120,7 @@ class Interrupts(RemoteTest):
             job = self.start_ready(LAYOUTS[0], f"count=15 init | await {steps}")
             self.ranks_of(job)
             job.terminate()
-            self.assertRegex(job.communicate(timeout=PATIENCE)[1], f"{ENDED} 15.*; then {then}")
+            self.assertRegex(job.communicate(timeout=PATIENCE)[1], f": {ENDED} 15.*; then {then}")
 
     def test_a_host_that_has_not_answered_is_not_waited_for(self):
         started = self.folder() / "started"
