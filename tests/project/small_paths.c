@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <valgrind/callgrind.h>
 
-enum { WARM_UP = 40, SAMPLES = 8 };
+enum { WARM_UP = 40, SAMPLES = 32 };
 
 static _Atomic int *turn; /* in shared memory */
 static bool is_counting;
