@@ -49,15 +49,28 @@ static int home_cpu = -1;
 
 void hardware_note_home(void) { home_cpu = sched_getcpu(); }
 
+/* Leaves the thread as free as it was. */
+static bool move_to(int cpu, const cpu_mask allowed) {
+    cpu_mask only = {0};
+    if (cpu == sched_getcpu() || !CPU_ISSET_S((size_t)cpu, sizeof only, allowed)) return false;
+    CPU_SET_S((size_t)cpu, sizeof only, only);
+    return !sched_setaffinity(0, sizeof only, only) && !sched_setaffinity(0, sizeof only, allowed);
+}
+
 bool hardware_go_home(void) {
-    cpu_mask allowed, home = {0};
-    if (home_cpu < 0 || home_cpu == sched_getcpu() ||
-        sched_getaffinity(0, sizeof allowed, allowed) ||
-        !CPU_ISSET_S((size_t)home_cpu, sizeof allowed, allowed))
-        return false;
-    CPU_SET_S((size_t)home_cpu, sizeof home, home);
-    return !sched_setaffinity(0, sizeof home, home) &&
-           !sched_setaffinity(0, sizeof allowed, allowed);
+    cpu_mask allowed;
+    return home_cpu >= 0 && home_cpu != sched_getcpu() &&
+           !sched_getaffinity(0, sizeof allowed, allowed) && move_to(home_cpu, allowed);
+}
+
+void hardware_spread(void) {
+    cpu_mask allowed;
+    if (sched_getaffinity(0, sizeof allowed, allowed)) return;
+    int count = CPU_COUNT_S(sizeof allowed, allowed), cpu = -1;
+    if (count >= job.local_count) return; /* only a quota crowds them */
+    for (int left = job.self->local_index % count; left >= 0;)
+        left -= CPU_ISSET_S((size_t)++cpu, sizeof allowed, allowed) != 0;
+    move_to(cpu, allowed);
 }
 
 /* The CPUs of any thread: OpenMP may have bound each to one of its own. */

@@ -52,3 +52,7 @@ enum level hardware_level_named(const char *name);
  * that CPU. The second moves this thread back there, if it is elsewhere and may, and tells that. */
 void hardware_note_home(void);
 bool hardware_go_home(void);
+
+/* Moves this thread to the CPU that its rank gets if the host's ranks, which outnumber the CPUs,
+ * are dealt to them in turn. */
+void hardware_spread(void);

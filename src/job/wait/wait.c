@@ -32,6 +32,9 @@ enum {
     MOST_IDLE_TURNS = 4,
     /* One that also watches a network is woken through a socket, at several times the cost. */
     MOST_IDLE_TURNS_ON_NETWORK = 32,
+    /* Such waking also pulls it onto its waker's core, and Linux leaves ranks that yield where they
+       are, even seven on one core and one on the other. So they spread out again. */
+    YIELDS_PER_SPREAD = 256,
 };
 
 THREAD_LOCAL uint32_t wait_spin_limit;
@@ -64,7 +67,9 @@ static void arm(struct waiter *waiter) {
 static void nap(void) { nanosleep(&(struct timespec){.tv_nsec = NAPPING_TIME}, NULL); }
 
 static void yield_crowded(void) {
-
+    static THREAD_LOCAL uint32_t yields;
+    if (job.host_count > 1 && ++yields % YIELDS_PER_SPREAD == 0 && !threads_active())
+        hardware_spread();
     atomic_store_explicit(&whereabouts_of(job.self)->has_yielded, true, memory_order_relaxed);
     sched_yield();
     atomic_store_explicit(&whereabouts_of(job.self)->has_yielded, false, memory_order_relaxed);
