@@ -75,7 +75,7 @@ static void locks_need_no_target(bool is_dynamic) {
 }
 
 static bool is_named(char **arguments, const char *part) {
-    while (*arguments && strcmp(*arguments, part)) arguments++;
+    while (*arguments && strcmp(*arguments, part) != 0) arguments++;
     return *arguments;
 }
 

@@ -40,8 +40,9 @@ static bool number_hosts(struct census *census) {
             *ordinal = ++census->host_count;
         }
         census->is_in_order &= *ordinal == census->host_count;
-        census->is_dealt = census->is_dealt && *ordinal - 1 == rank % census->host_count;
     }
+    for (int rank = census->host_count; census->is_dealt && rank < census->size; rank++)
+        census->is_dealt = host_of(census, rank) == host_of(census, rank - census->host_count);
     return true;
 }
 

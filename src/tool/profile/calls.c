@@ -131,7 +131,7 @@ int profile_open(void) {
     struct profile_record *record = profile_record = (struct profile_record *)mapping.start;
     trace_open((struct trace_event *)(mapping.start + events_at), node_memory->trace_capacity);
     snprintf(record->program, sizeof record->program, "%s", program_invocation_short_name);
-    profile_thread = record->thread_count = 1;
+    record->thread_count = profile_thread = 1;
     call_site_here(); /* the first look loads the unwinder */
     record->began = clock_nanoseconds();
     record->epoch = clock_read(CLOCK_REALTIME) - record->began;

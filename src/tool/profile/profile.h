@@ -64,4 +64,4 @@ void profile_note_posted(int source, int64_t count, MPI_Datatype datatype);
 void profile_note_received(MPI_Comm handle, const MPI_Status *status);
 void profile_note_access(MPI_Win win, int target, int64_t count, MPI_Datatype datatype);
 void profile_note_data(int64_t count, MPI_Datatype datatype);
-void profile_note_request(MPI_Request request);
+void profile_note_request(MPI_Request handle);

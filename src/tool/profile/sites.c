@@ -64,25 +64,26 @@ static uint64_t key_of(int row, int place, int origin) {
     return hash_number((uint64_t)row << 32, (uint64_t)place << 16 | (uint64_t)origin);
 }
 
-static struct profile_site *find_site(int row, int place, int origin) {
-    const struct hash_node *node = hash_find(&sites, key_of(row, place, origin));
-    return node ? &profile_record->sites[node - site_nodes] : NULL;
+static const struct hash_node *find_site(int row, int place, int origin) {
+    return hash_find(&sites, key_of(row, place, origin));
 }
 
-static struct profile_site *add_site(int row, int place, int origin) {
+static const struct hash_node *add_site(int row, int place, int origin) {
     int index = profile_record->site_count;
     site_nodes[index].key = key_of(row, place, origin);
     hash_insert(&sites, &site_nodes[index]);
-    struct profile_site *site = &profile_record->sites[index];
-    *site = (struct profile_site){.row = row, .place = place, .origin = origin};
+    profile_record->sites[index] =
+        (struct profile_site){.row = row, .place = place, .origin = origin};
     profile_record->site_count++;
-    return site;
+    return &site_nodes[index];
 }
 
 struct profile_site *sites_site_for(const struct profile_row *row, int place, int origin) {
     int number = (int)(row - profile_record->rows) + 1;
-    struct profile_site *site = find_site(number, place, origin);
-    if (likely(site)) return site;
-    if (profile_record->site_count < PROFILE_PLACED_SITES) return add_site(number, place, origin);
-    return find_site(number, 0, 0) ?: add_site(number, 0, 0);
+    const struct hash_node *node = find_site(number, place, origin);
+    if (unlikely(!node))
+        node = profile_record->site_count < PROFILE_PLACED_SITES
+                   ? add_site(number, place, origin)
+                   : find_site(number, 0, 0) ?: add_site(number, 0, 0);
+    return &profile_record->sites[node - site_nodes];
 }

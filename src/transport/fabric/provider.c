@@ -47,7 +47,7 @@ static int merit_of(const struct fi_info *offer, int64_t packet_bytes,
 }
 
 static bool has_domain(const struct fi_info *const offers[], int count, const char *name) {
-    while (count && strcmp(offers[count - 1]->domain_attr->name, name)) count--;
+    while (count && strcmp(offers[count - 1]->domain_attr->name, name) != 0) count--;
     return count;
 }
 

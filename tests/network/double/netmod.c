@@ -4,6 +4,7 @@
 #include "transport/frame.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -201,7 +202,7 @@ static void remove_address(struct netmod *netmod, uint64_t destination) {
 static void count_pinned(int64_t change) {
     static _Atomic int64_t pinned;
     struct rlimit limit;
-    int64_t total = pinned += change;
+    int64_t total = atomic_fetch_add(&pinned, change) + change;
     EXPECT(!getrlimit(RLIMIT_MEMLOCK, &limit));
     EXPECT(change <= 0 || total == change || (rlim_t)total <= limit.rlim_cur);
 }

@@ -49,7 +49,8 @@ static void find_real_offer(const struct fi_info *hints) {
     EXPECT(!REAL(fi_getinfo)(FI_VERSION(1, 11), NULL, NULL, 0, wanted, &all));
     real_offer = all;
     fi_freeinfo(wanted);
-    while (real_offer && strcmp(real_offer->domain_attr->name, "lo")) real_offer = real_offer->next;
+    while (real_offer && strcmp(real_offer->domain_attr->name, "lo") != 0)
+        real_offer = real_offer->next;
     EXPECT(real_offer);
 }
 
