@@ -1,5 +1,7 @@
 #include "check/debug_info.h"
 
+#if __has_include(<elfutils/libdwfl.h>)
+
 #include "base/hash.h"
 #include "base/hash_table.h"
 #include "check/findings.h"
@@ -276,3 +278,24 @@ struct variable debug_info_local(const char *file, uint64_t instruction, struct 
     if (sharers > 1) best.elements.format = FORMAT_NONE;
     return is_in_scope ? best : (struct variable){0};
 }
+
+#else
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+void debug_info_open(void) {}
+
+struct source_line debug_info_line(const char *file, uint64_t address) {
+    return (struct source_line){0};
+}
+
+struct variable debug_info_static(const char *file, uint64_t address) {
+    return (struct variable){0};
+}
+
+struct variable debug_info_local(const char *file, uint64_t instruction, struct stack_frame frame,
+                                 uintptr_t address) {
+    return (struct variable){0};
+}
+
+#endif
