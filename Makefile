@@ -27,7 +27,7 @@ ONLY ?= ^(network/)?threads/
 endif
 
 .PHONY: all configure install package demo bench bench-network test test-nfs test-rdma test-scale \
-    test-ucc test-portable test-aarch64 binaries fuzz lint settings clean
+    test-findings test-ucc test-portable test-aarch64 binaries fuzz lint settings clean
 
 all: configure
 	@$(BUILD)
@@ -86,6 +86,10 @@ test-ucc:
 # A pretended job of 100,000 ranks, and a real one on 250 test hosts. `make test` has smaller ones.
 test-scale:
 	@TEST_SAMPLE=all $(MAKE) test ONLY=scale/ TEST_JOBS=1
+
+# The profile's findings for every planted cause. This needs an idle machine; `make test` has a few.
+test-findings:
+	@TEST_SAMPLE=all $(MAKE) test ONLY=profile/findings
 
 PORTABLE_TESTS := coll/outstanding p2p/persistent rma/model threads/messages
 test-portable:

@@ -1,7 +1,10 @@
 """Programs with one planted cause get that finding and no other, and healthy ones get none.
 
 Other programs on the machine are a second cause, which can hide the planted one. A run that they
-have disturbed must still blame nothing else but a lack of cores, and then counts as skipped."""
+have disturbed must still blame nothing else but a lack of cores, and then counts as skipped.
+
+Whether ranks lack cores also depends on the scheduler. So only `make test-findings`, which is for
+an idle machine, runs all programs and fails for such a finding where none was planted."""
 
 import os
 import time
@@ -19,6 +22,9 @@ CAUSES = {"healthy": None, "long_messages": None, "imbalance": "load_imbalance",
 # On eight ranks, these do run much longer for having only two cores.
 KEEP_ALL_BUSY = ("healthy", "long_messages", "imbalance_with_polling", "small_messages",
                  "shared_core")
+
+IS_FULL = os.environ.get("TEST_SAMPLE") == "all"
+QUICK = ("healthy", "imbalance", "small_messages")
 
 CPUS = sorted(os.sched_getaffinity(0))[:2]
 os.sched_setaffinity(0, CPUS)
@@ -41,17 +47,18 @@ class Findings(ProfileTest):
         findings = {finding["kind"]: finding for finding in self.found["findings"]}
         lack_of_cores = {BUSY, CROWDING} if ranks > len(CPUS) else {BUSY}
         self.assertLessEqual(set(findings), causes | lack_of_cores, findings)
-        if set(findings) != causes and is_disturbed:
+        found = set(findings) if IS_FULL else set(findings) & causes
+        if found != causes and is_disturbed:
             self.skipTest(f"other programs took the cores, and the findings were {list(findings)}")
-        self.assertEqual(set(findings), causes, findings)
+        self.assertEqual(found, causes, findings)
         return findings
 
     def test_each_cause(self):
-        for name, cause in CAUSES.items():
+        for name in CAUSES if IS_FULL else QUICK:
             for ranks in 2, 8:
                 with self.subTest(program=name, ranks=ranks):
                     crowding = CROWDING if ranks == 8 and name in KEEP_ALL_BUSY else None
-                    self.expect({cause, crowding} - {None}, ranks, name)
+                    self.expect({CAUSES[name], crowding} - {None}, ranks, name)
 
     def test_ranks_that_mpiexec_binds_to_one_core(self):
         findings = self.expect({"shared_core"}, 2, "healthy", "--cpu-set", CPUS[0])
